@@ -3,6 +3,8 @@
 Names load on first use, because a gate hook imports this package for every tool call.
 """
 
+from truerun.lazy import on_first_use
+
 __version__ = "0.1.0"
 
 TYPE_CHECKING = False
@@ -56,11 +58,4 @@ __all__ = [
     "repeat",
     "write",
 ]
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'truerun' has no attribute {name!r}")
-    from importlib import import_module
-
-    return getattr(import_module(f"truerun.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -1,7 +1,6 @@
 """What a team has accepted for now, so that CI fails only on what is new."""
 
 import os
-from pathlib import Path
 
 import msgspec
 
@@ -9,6 +8,7 @@ from truerun.checking.result import CheckResult
 from truerun.errors import InputError
 from truerun.formats import Source
 from truerun.model import Finding, Severity, Verdict
+from truerun.text.whole_file import write_whole
 
 VERSION = 1
 # A known finding may grow by this much of the pass rate, as it will by chance, before it is new again.
@@ -45,7 +45,7 @@ def save(result: CheckResult, path: str | os.PathLike[str]) -> None:
             if each.estimate and each.verdict is not Verdict.PASS
         ],
     )
-    Path(path).write_bytes(msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
+    write_whole(path, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
 
 
 def load(path: str) -> Baseline:

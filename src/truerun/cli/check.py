@@ -12,6 +12,7 @@ from truerun.cli import options, output, passes
 from truerun.engine import Engine
 from truerun.formats import ReadOptions, read
 from truerun.settings import DEFAULT_FILE, read_section
+from truerun.text.whole_file import write_whole
 
 _RATE = click.FloatRange(0, 1)
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -84,18 +85,18 @@ def command(
         if html:
             from truerun.report.check_page import check_page
 
-            output.save(html, check_page(examination, show_secrets=show_secrets))
+            write_whole(html, check_page(examination, show_secrets=show_secrets))
     result = examination.result
     if save_baseline:
         baseline.save(result, save_baseline)
     if junit:
         from truerun.report.junit import check_junit
 
-        output.save(junit, check_junit(result, allow_inconclusive=allow_inconclusive, show_secrets=show_secrets))
+        write_whole(junit, check_junit(result, allow_inconclusive=allow_inconclusive, show_secrets=show_secrets))
     if markdown:
         from truerun.report.markdown import check_markdown
 
-        output.save(markdown, check_markdown(result, show_secrets=show_secrets))
+        write_whole(markdown, check_markdown(result, show_secrets=show_secrets))
 
     output.warn_incomplete(result.input.problems)
     if as_json:

@@ -10,6 +10,7 @@ from truerun.errors import InputError
 from truerun.report.terminal import Terminal
 from truerun.settings import DEFAULT_FILE
 from truerun.text.escaping import counted
+from truerun.text.whole_file import write_whole
 
 
 @click.command("init")
@@ -27,7 +28,7 @@ def command(project: Path, force: bool) -> None:
         raise InputError(target, "this file exists already. Edit it, or replace it with --force.")
     with output.progress("Looking"):
         found = look_at(project)
-    output.save(target, text := settings_text(found))
+    write_whole(target, text := settings_text(found))
     terminal = Terminal()
     terminal.line(f"Wrote {target}:", "bold")
     terminal.line(text, indent=2)

@@ -61,7 +61,3 @@ def check_targets(targets: Sequence[Path | None], inputs: Sequence[str | None]) 
         if target.is_file() and any(Path(path).is_file() and target.samefile(path) for path in filter(None, inputs)):
             raise InputError(target, "this file is also an input. Write to another name.")
         target.parent.mkdir(parents=True, exist_ok=True)
-
-
-def save(target: Path, text: str) -> None:
-    target.write_text(text, encoding="utf-8", newline="\n")

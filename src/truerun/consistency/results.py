@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -13,8 +12,8 @@ from truerun.errors import InputError
 from truerun.formats import Source
 from truerun.llm import Spending
 from truerun.model import Estimate, Message, Run, ToolCall
-from truerun.text.marked_block import write_whole
 from truerun.text.secrets import mask_secrets, mask_values
+from truerun.text.whole_file import write_whole
 
 VERSION = 1
 
@@ -97,7 +96,7 @@ class Analysis(msgspec.Struct, kw_only=True):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this as JSON, with secrets masked. The file appears whole or not at all."""
-        write_whole(Path(path), json.dumps(mask_values(msgspec.to_builtins(self)), indent=1).encode() + b"\n")
+        write_whole(path, json.dumps(mask_values(msgspec.to_builtins(self)), indent=1) + "\n")
 
 
 def load(path: str | os.PathLike[str]) -> Analysis:

@@ -5,7 +5,6 @@ after any change to truerun's code, which makes that code the format's version.
 """
 
 import hashlib
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ import truerun
 from truerun.formats import storage
 from truerun.formats.parts import FileReport, Part
 from truerun.settings import state_folder
+from truerun.text.whole_file import replacing
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -44,7 +44,7 @@ class Cache:
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds bits of transcripts
             (self._folder / ".gitignore").write_text("*\n")
-            for file in self._folder.glob("*.part*"):
+            for file in self._folder.glob("*.part"):
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     file.unlink()
 
@@ -71,9 +71,8 @@ class Cache:
             return
         with suppress(OSError):
             data = msgspec.msgpack.encode(_Entry(state, _neighbours(result.report), result))
-            draft = self._file(part).with_suffix(f".part{os.getpid()}")
-            draft.write_bytes(_digest(data).encode() + data)
-            draft.replace(self._file(part))
+            with replacing(self._file(part)) as file:
+                file.write(_digest(data).encode() + data)
 
     def _file(self, part: Part) -> Path:
         name = repr((self._job, storage.identity(part.path), part.path, part.named, part.start))

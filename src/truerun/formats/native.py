@@ -11,6 +11,7 @@ import msgspec
 from truerun.formats import chat, fields, values
 from truerun.formats.source import Format, Source
 from truerun.model import Run
+from truerun.text.whole_file import replacing
 
 VERSION = 1
 _WRAPPERS = ("runs", "results", "trials", "samples", "records", "items", "data")
@@ -54,21 +55,11 @@ def write(runs: Iterable[Run], path: str | os.PathLike[str]) -> int:
 
     The file appears whole or not at all, so `runs` may be read from the file that it replaces.
     """
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     written = 0
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with (
-            draft.open("wb") as file,
-            gzip.GzipFile("", "wb", 6, file, 0) if target.suffix == ".gz" else file as out,
-        ):
-            for run in runs:
-                out.write(encode(run))
-                written += 1
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, 0) if Path(path).suffix == ".gz" else file as out:
+        for run in runs:
+            out.write(encode(run))
+            written += 1
     return written
 
 

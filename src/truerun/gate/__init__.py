@@ -3,6 +3,8 @@
 Names load on first use, because a hook imports this package for every tool call.
 """
 
+from truerun.lazy import on_first_use
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from truerun.gate.core import Gate
@@ -16,11 +18,4 @@ _HOMES = {
     **dict.fromkeys(("Replay", "ReplayedCall", "Replayer", "findings", "replay"), "replaying"),
 }
 __all__ = ["CallRefusedError", "Decision", "Gate", "Replay", "ReplayedCall", "Replayer", "findings", "replay"]
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'truerun.gate' has no attribute {name!r}")
-    from importlib import import_module
-
-    return getattr(import_module(f"truerun.gate.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ from truerun.errors import InputError, TruerunError
 from truerun.formats import Source, tables
 from truerun.guidelines.model import Guideline
 from truerun.settings import reject_unknown_keys, suggest
-from truerun.text.marked_block import write_whole
+from truerun.text.whole_file import write_whole
 
 VERSION = 1
 DEFAULT_FILE = "guidelines.yaml"
@@ -57,7 +56,7 @@ class Library(msgspec.Struct):
         """The file appears whole or not at all."""
         document = msgspec.json.decode(msgspec.json.encode({"version": VERSION, "guidelines": self.guidelines}))
         text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=118)
-        write_whole(Path(path).resolve(), (_HEADER + text).encode())
+        write_whole(path, _HEADER + text)
 
 
 def load(path: str | os.PathLike[str] = DEFAULT_FILE) -> Library:

@@ -1,14 +1,13 @@
 """Adds the gate's hooks to a host's settings, and leaves the rest of them as they are."""
 
 import json
-import os
 import shlex
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 from truerun.errors import InputError
+from truerun.text.whole_file import write_whole
 
 SETTINGS = {
     "claude-code": ".claude/settings.json",
@@ -53,7 +52,7 @@ def install(
             del hooks[event]
     if host == "cursor":
         settings.setdefault("version", 1)
-    _write(path, settings)
+    write_whole(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
     return path
 
 
@@ -98,13 +97,3 @@ def _read(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise InputError(path, 'the file and its "hooks" should be JSON objects. Nothing was changed.')
     return settings
-
-
-def _write(path: Path, settings: dict[str, Any]) -> None:
-    path = path.resolve()  # a link into a dotfiles folder stays a link
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(json.dumps(settings, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)

@@ -3,6 +3,8 @@
 Names load on first use, because a gate hook imports `stored_state` for every tool call.
 """
 
+from truerun.lazy import on_first_use
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from truerun.monitor.calibration import calibrate
@@ -58,11 +60,4 @@ __all__ = [
     "compare",
     "findings",
 ]
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'truerun.monitor' has no attribute {name!r}")
-    from importlib import import_module
-
-    return getattr(import_module(f"truerun.monitor.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

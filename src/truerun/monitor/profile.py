@@ -1,7 +1,6 @@
 """What calibration learnt from a team's harmless sessions."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -9,6 +8,7 @@ import msgspec
 from truerun.errors import InputError
 from truerun.formats.source import Source
 from truerun.monitor.thresholds import Thresholds
+from truerun.text.whole_file import write_whole
 
 VERSION = 1
 
@@ -28,7 +28,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     head: tuple[float, ...] | None = None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        write_whole(path, msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Profile":

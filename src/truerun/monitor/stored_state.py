@@ -45,15 +45,11 @@ def load(session_id: str, folder: str | None = None) -> StoredState | None:
 
 def store(session_id: str, stored: StoredState, folder: str | None = None) -> None:
     """Replace the file in one step, so that a reader never sees half of it."""
-    from pathlib import Path
-    from threading import get_ident
+    from truerun.text.whole_file import replacing  # a hook only reads
 
-    path = Path(path_of(session_id, folder))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.{get_ident()}")
     record = {"version": VERSION, "state": stored.state, "alarmed": stored.alarmed, "saved": stored.saved}
-    draft.write_text(json.dumps(record), encoding="ascii")
-    draft.replace(path)
+    with replacing(path_of(session_id, folder)) as file:
+        file.write(json.dumps(record).encode())
 
 
 def path_of(session_id: str, folder: str | None = None) -> str:

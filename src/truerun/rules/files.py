@@ -13,7 +13,7 @@ from truerun.formats import Source, limits, storage, values
 from truerun.formats.tables import decode_text
 from truerun.rules.rule import Rule
 from truerun.settings import reject_unknown_keys
-from truerun.text.marked_block import write_whole
+from truerun.text.whole_file import write_whole
 
 VERSION = 1
 _LARGEST_FILE = 2 * limits.MEGABYTE
@@ -41,7 +41,7 @@ def save_rules(rules: Iterable[Rule], path: str | os.PathLike[str]) -> None:
     """Write a rules file, whole or not at all."""
     document = {"version": VERSION, "rules": msgspec.json.decode(msgspec.json.encode(list(rules)))}
     text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=120)
-    write_whole(Path(os.path.realpath(path)), text.encode())
+    write_whole(path, text)
 
 
 class _RuleFile:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truerun.embeddings import DEFAULT_ENCODER, Encoder
+from truerun.text.whole_file import replacing
 
 Matrix = NDArray[np.float32]
 _MOST_KEPT = 200_000
@@ -41,9 +42,8 @@ class Vectors:
             try:
                 self._known.update(zip(texts, np.load(file), strict=True))
             except (OSError, ValueError, EOFError):
-                draft = file.with_suffix(f".{os.getpid()}.npy")
-                np.save(draft, self.of(texts))
-                draft.replace(file)
+                with replacing(file) as draft:
+                    np.save(draft, self.of(texts))
 
 
 def shared_vectors() -> Vectors:

@@ -3,11 +3,11 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 from truerun.errors import InputError
 from truerun.text.escaping import markdown_text, one_line
+from truerun.text.whole_file import write_whole
 
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _MARKER = re.compile(r"\W*<!-- truerun:([\w-]+):(begin|end) -->\s*")
@@ -52,20 +52,6 @@ def inline_markdown(text: str) -> str:
     parts = re.split(r"(?<![`\\])(`[^`]+`)(?!`)", one_line(text, 2000))
     pieces = (part if index % 2 else re.sub(r"\S(?:.*\S)?", _escaped, part) for index, part in enumerate(parts))
     return "".join(pieces)
-
-
-def write_whole(target: Path, data: bytes) -> None:
-    """Replace a file so that a fault leaves the old one in place."""
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(target, f"{error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _escaped(match: re.Match[str]) -> str:

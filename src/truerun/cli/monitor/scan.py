@@ -11,6 +11,7 @@ from truerun.cli.monitor import scoring
 from truerun.formats import ReadOptions, read
 from truerun.model import Verdict
 from truerun.monitor.settings import MonitorSettings
+from truerun.text.whole_file import write_whole
 
 if TYPE_CHECKING:
     from truerun.llm import Client
@@ -85,5 +86,5 @@ def scan(
         from truerun.report.page import render_page
 
         page = render_page("truerun monitor", [section(scans, profile=monitor.profile, most=show)])
-        output.save(html, page)
+        write_whole(html, page)
     output.finish(verdict, allow_inconclusive=allow_inconclusive)

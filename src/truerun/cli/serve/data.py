@@ -11,6 +11,7 @@ import click
 from truerun.cli.serve.shared import needing_server, open_store
 from truerun.errors import InputError
 from truerun.text.escaping import counted, printable
+from truerun.text.whole_file import replacing
 
 if TYPE_CHECKING:
     from truerun.store import Store
@@ -31,16 +32,11 @@ def _write(lines: Iterable[bytes], target: Path) -> int:
     """Whole or not at all, and for its owner's eyes only."""
     if target.suffix == ".db":
         raise InputError(target, "this name is a database's. Write to FILE.jsonl or FILE.jsonl.gz.")
-    draft, count = target.with_name(f".{target.name}.{os.getpid()}"), 0
-    try:
-        draft.touch(mode=0o600)
-        with gzip.open(draft, "wb") if target.suffix == ".gz" else draft.open("wb") as file:
-            for line in lines:
-                file.write(line)
-                count += 1
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    count = 0
+    with replacing(target, private=True) as draft, gzip.open(draft, "wb") if target.suffix == ".gz" else draft as file:
+        for line in lines:
+            file.write(line)
+            count += 1
     return count
 
 

@@ -1,7 +1,6 @@
 """The user's own prices, which come before the card's."""
 
 import json
-import os
 import time
 from pathlib import Path
 
@@ -30,11 +29,10 @@ def load(folder: str) -> tuple[Prices, str | None]:
 
 
 def save(folder: str, prices: Prices) -> None:
-    path = Path(folder, FILE)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps({"version": VERSION, "imported": time.strftime("%Y-%m-%d"), "prices": prices}))
-    draft.replace(path)
+    from truerun.text.whole_file import write_whole  # not on the hook's path
+
+    stored = {"version": VERSION, "imported": time.strftime("%Y-%m-%d"), "prices": prices}
+    write_whole(Path(folder, FILE), json.dumps(stored))
 
 
 def key_of(name: str) -> str:
