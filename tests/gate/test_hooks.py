@@ -99,11 +99,12 @@ def test_a_command_too_big_to_parse_is_stopped():
     assert said("codex", run_hook("codex", event("$(" * 20_000 + LAUNCH))) == "deny"
 
 
-def test_the_everyday_path_loads_nothing_heavy():
+@pytest.mark.parametrize(("script", "needs_grammar"), [("git status | head", False), ("ls $(pwd) > files", True)])
+def test_the_everyday_path_loads_nothing_heavy(script, needs_grammar):
     command = [sys.executable, "-X", "importtime", "-m", "truerun", "gate", "hook", "claude-code"]
-    result = subprocess.run(command, input=json.dumps(event("git status | head")), capture_output=True, text=True)
+    result = subprocess.run(command, input=json.dumps(event(script)), capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
-    assert "tree_sitter" in loaded
+    assert (result.returncode, "tree_sitter" in loaded) == (0, needs_grammar)
     assert not loaded & {"click", "msgspec", "rich", "yaml", "pathlib", "hashlib", "dataclasses"}
 
 

@@ -1,8 +1,9 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truerun.actions.shell import UNKNOWN, parse, simple_commands
+from truerun.actions.shell_plain import plain_pipelines
 
 
 def lines(script):
@@ -95,3 +96,33 @@ PIECES = "a x=1 $x ${ } ( ) $( ` ' \" \\ | && ; < > << <<< for in do done while 
 @given(st.lists(st.sampled_from([*PIECES.split(), " ", " ", "\n"]), max_size=25))
 def test_any_text_is_read_without_a_crash(pieces):
     assert all(command.words or command.writes for command in simple_commands(" ".join(pieces)))
+
+
+PROGRAMS = ["go", "sudo go", "echo", "cd", "xargs go", "sh -c", "seq 3", "./go", "cat", "tee", "time go", "export"]
+ARGUMENTS = "a -b --c=d ./e/f.g *.h ~/i j:k@l 2 + done 'm;n' \"o|p\" '' '#' q#r a'b' $s {t,u} 2>&1 >/dev/null >v \\w"
+SIMPLE_COMMANDS = st.builds(
+    lambda program, arguments: " ".join([program, *arguments]),
+    st.sampled_from(PROGRAMS),
+    st.lists(st.sampled_from(ARGUMENTS.split()), max_size=3),
+)
+
+
+@settings(max_examples=500)
+@given(st.lists(SIMPLE_COMMANDS, min_size=1, max_size=3), st.sampled_from([" && ", "||", "; ", " | "]), st.booleans())
+def test_a_plain_line_reads_as_the_grammar_reads_it(commands, operator, with_comment):
+    def reading(script):
+        return [
+            (each.words, each.writes, each.wrappers, each.folder, each.stdin, each.times, repr(each.fed_by))
+            for each in simple_commands(script)
+        ]
+
+    script = operator.join(commands) + " # a | b" * with_comment
+    for_the_grammar = "# two lines are never plain\n" + script
+    assert plain_pipelines(for_the_grammar) is None
+    assert reading(script) == reading(for_the_grammar)
+
+
+def test_what_is_plain():
+    assert plain_pipelines("cd a && go 'b c' 2>&1 | tail -5 # d") == [[["cd", "a"]], [["go", "b c"], ["tail", "-5"]]]
+    others = ["a &", "a |& b", "a &&", "A=1 b", "a > b", "a 2>&1>b", "a >/dev/nullx", "a\nb", 'a "$b"', "a 'b", "é", ""]
+    assert [script for script in others if plain_pipelines(script)] == []

@@ -30,6 +30,7 @@ _WRITING_VERBS = frozenset(
     "install label merge mv patch publish pull push put rebase remove replace reset restart restore revert rm scale "
     "set start stop switch terminate undo uninstall update upgrade".split()
 )
+_VERBS = _READING_VERBS | _WRITING_VERBS
 _SQL_NOISE = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*.{0,2000}?\*/", re.DOTALL)
 _SQL_WRITES = re.compile(
     r"(?:^|[;()])\s*(?:insert|update|delete|create|drop|alter|truncate|merge|replace|grant|revoke)\s+[\w`]",
@@ -71,8 +72,7 @@ def _read_script(script: str) -> ShellEffect:
 
 
 def _verbs(program: str, arguments: Sequence[str]) -> list[str]:
-    known = _READING_VERBS | _WRITING_VERBS if program in _HAVE_VERBS else frozenset()
-    return [word for word in arguments[:6] if word.partition("-")[0] in known]
+    return [word for word in arguments[:6] if word.partition("-")[0] in _VERBS] if program in _HAVE_VERBS else []
 
 
 def _words_change_state(words: Sequence[str]) -> bool | None:

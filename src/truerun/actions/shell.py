@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from truerun.actions.shell_command import Command, Script
-from truerun.actions.shell_syntax import TooComplexError
+from truerun.actions.shell_command import Command, Script, TooComplexError
 from truerun.actions.shell_walk import Walk
 from truerun.actions.shell_words import UNKNOWN
 

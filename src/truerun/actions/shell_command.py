@@ -5,6 +5,10 @@ from __future__ import annotations
 from truerun.actions.shell_programs import program_name
 
 
+class TooComplexError(Exception):
+    """The script is too long, too deep or too slow to follow."""
+
+
 class Command:
     """One simple command. A word holds `UNKNOWN` where a part of it cannot be known before it runs."""
 

@@ -9,13 +9,11 @@ from importlib.machinery import PathFinder
 
 from tree_sitter import Language, Node, Parser
 
+from truerun.actions.shell_command import TooComplexError
+
 HEREDOC_FOLDER = "/dev/heredoc/"
 _CHUNK = 512
 _HEREDOC = r"""(?<!<)<<-?[ \t]*(['"\\]?)([\w.-]+)['"]?"""
-
-
-class TooComplexError(Exception):
-    """The script is too long, too deep or too slow to follow."""
 
 
 @cache
@@ -72,7 +70,7 @@ def _mend(script: str, heredocs: dict[str, str | None]) -> str:
         heredocs[name] = text
         # Substitutions in an unquoted body still run.
         substitutions = [] if match[1] else re.findall(r"(?<!\\)\$\([^()\n]*\)|(?<!\\)`[^`\n]*`", text)
-        return f"< {name}" + "".join(f"{each}" for each in substitutions)
+        return f"< {name}" + "".join(substitutions)
 
     for line in lines:
         kept.append(re.sub(_HEREDOC, lift, line))
