@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import time
@@ -189,6 +190,14 @@ def test_a_person_releases():
         gate.office.release(["nope"], by="me")
     gate.office.release([gate.office.ledger().leases[0].id], by="me")
     assert burn(gate) == 0
+
+
+def test_a_running_gate_starts_afresh_when_its_store_is_deleted():
+    gate = Gate()
+    assert gate.decide(bash("ls"))
+    shutil.rmtree(".truerun")
+    assert gate.decide(bash("pwd"))
+    assert [entry.summary for entry in gate.office.log()] == ["pwd"]
 
 
 def test_a_newer_store_is_refused_and_left_alone():

@@ -72,11 +72,12 @@ class Action:
 
     @property
     def costs(self) -> bool:
-        return bool(self.unseen or self.one_off_usd or [each for each in self.resources if each.hourly_usd != 0])
+        return bool(self.unseen or self.one_off_usd or (self.resources and self.hourly_usd != 0))
 
     @property
     def notable(self) -> bool:
-        return bool(self.resources or self.scans or self.destroys or self.asks or self.denials or self.costs)
+        objections = self.destroys or self.unseen or self.asks or self.denials
+        return bool(objections or self.resources or self.scans or self.one_off_usd)
 
     @property
     def hourly_usd(self) -> float | None:

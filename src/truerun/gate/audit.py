@@ -42,7 +42,7 @@ def entry(
         "session_id": session_id,
         "tool": safe_text(tool, 200),
         "summary": safe_text(summary),
-        "reasons": json.dumps(reasons),
+        "reasons": json.dumps(reasons) if reasons else "[]",
         "hourly_usd": hourly_usd,
         "approval_id": approval_id,
     }

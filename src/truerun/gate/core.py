@@ -7,7 +7,7 @@ import os
 import time
 
 from truerun.gate import audit
-from truerun.gate.database import FILE, SQLite
+from truerun.gate.database import FILE, SQLite, UnusableStoreError
 from truerun.gate.decision import ALLOW, DENY, Decision, failed_closed
 from truerun.gate.policy import Policy
 from truerun.gate.store import Store
@@ -205,20 +205,28 @@ class Gate:
         return self._policy
 
     def _workspace(self, cwd: str | os.PathLike[str] | None) -> Workspace:
-        return Workspace(os.path.abspath(cwd or os.getcwd()), home=self._home, policy_file=self._file)
+        folder = os.path.abspath(cwd) if cwd else os.getcwd()
+        return Workspace(folder, home=self._home, policy_file=self._file)
 
     def _log(
         self, event: str, call: AnyCall, summary: str, session_id: str, reasons: list[str], hourly: float | None
     ) -> None:
-        about = {"session_id": _storable(session_id), "tool": str(call.name), "summary": summary}
-        entry = audit.entry(self._clock(), event, reasons=reasons, hourly_usd=hourly, approval_id=None, **about)
+        entry = audit.entry(
+            self._clock(),
+            event,
+            session_id=_storable(session_id),
+            tool=str(call.name),
+            summary=summary,
+            reasons=reasons,
+            hourly_usd=hourly,
+        )
         self._store.transact(lambda tables: tables.append_log(entry), durable=False)
 
     def _fail(self, error: Exception, call: AnyCall, session_id: str, policy: Policy | None) -> Decision:
         decision = failed_closed(error)
         if policy and policy.mode == "log":
             decision.decision, decision.would = ALLOW, DENY
-        if "store cannot be used" not in str(error):
+        if not isinstance(error, UnusableStoreError):  # a second wait for its lock would only delay the refusal
             from contextlib import suppress
 
             with suppress(Exception):

@@ -23,11 +23,16 @@ if TYPE_CHECKING:
             """Run `work` in one transaction, while no other runs in any process. An exception undoes it.
 
             Without `durable`, the commit need only survive the death of the process, not of the machine.
+            `work` may be handed the same `Execute` again only for as long as the connection lasts.
             """
 
 
 FILE = "gate.db"
 LOCK_SECONDS = 5.0
+
+
+class UnusableStoreError(InputError):
+    """The store is locked, damaged or out of reach."""
 
 
 class SQLite:
@@ -39,6 +44,7 @@ class SQLite:
         self._connection: sqlite3.Connection | None = None
         self._opened_as: tuple[int, int] | None = None
         self._durable: bool | None = None
+        self._execute: Execute
 
     def transact(self, work: Callable[[Execute], Result], *, durable: bool = True) -> Result:
         with self._lock:
@@ -49,9 +55,9 @@ class SQLite:
                     self._durable = durable
                 with connection:
                     connection.execute("BEGIN IMMEDIATE")
-                    return work(lambda sql, values: connection.execute(sql, values).fetchall())
+                    return work(self._execute)
             except sqlite3.DatabaseError as error:
-                raise InputError(self.path, f"the gate's store cannot be used: {error}.") from None
+                raise UnusableStoreError(self.path, f"the gate's store cannot be used: {error}.") from None
 
     def _identity(self) -> tuple[int, int] | None:
         try:
@@ -78,5 +84,6 @@ class SQLite:
                 time.sleep(0.01)
         # Every hook process reads the whole write-ahead log when it opens, so keep that short.
         connection.execute("PRAGMA wal_autocheckpoint = 200")
+        self._execute = lambda sql, values: connection.execute(sql, values).fetchall()
         self._connection, self._opened_as, self._durable = connection, self._identity(), None
         return connection

@@ -60,17 +60,25 @@ class Books:
 
     def __init__(self, tables: Tables, now: float, session_id: str, leases: list[Row], leaving_out: list[Row]) -> None:
         gone = {lease["id"] for lease in leaving_out}
-        counted = [lease for lease in leases if lease["id"] not in gone]
+        self._counted = [lease for lease in leases if lease["id"] not in gone]
         self.now = now
-        self.rate = sum(map(rate_of, counted)) + 0.0
-        self.session_rate = sum(rate_of(lease) for lease in counted if lease["session_id"] == session_id)
-        self.capacity = {key: sum(each[key] * each["units"] for each in counted) for key in ("machines", *CAPACITIES)}
+        self.rate = self.session_rate = 0.0
         self.unpriced_models = tables.unpriced_models(session_id)
-        own = sum(accrued(lease, 0, now) for lease in leases if lease["session_id"] == session_id)
-        self.spent = {"session": tables.total(f"session:{session_id}") + own}
-        for period in HOURS_IN:
-            start, _ = period_bounds(period, now)
-            self.spent[period] = tables.total(_scope(period, now)) + sum(accrued(each, start, now) for each in leases)
+        scopes = {"session": f"session:{session_id}", "day": _scope("day", now), "month": _scope("month", now)}
+        self.spent = tables.totals(scopes)
+        starts = {period: period_bounds(period, now)[0] for period in HOURS_IN} if leases else {}
+        for lease in leases:
+            rate = 0 if lease["id"] in gone else rate_of(lease)
+            self.rate += rate
+            for period, start in starts.items():
+                self.spent[period] += accrued(lease, start, now)
+            if lease["session_id"] == session_id:
+                self.session_rate += rate
+                self.spent["session"] += accrued(lease, 0, now)
+
+    @property
+    def capacity(self) -> dict[str, float]:
+        return {key: sum(each[key] * each["units"] for each in self._counted) for key in ("machines", *CAPACITIES)}
 
     def forecast(self, period: str, added_rate: float, lease_hours: float) -> float:
         """The most that this period or the next would cost, if all that runs goes on for one lease."""

@@ -55,17 +55,20 @@ SCHEMA_VERSION = 1
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._prepared_for: Execute | None = None
 
     def transact(self, work: Callable[[Tables], Result], *, durable: bool = True) -> Result:
-        def checked(execute: Execute) -> Result:
-            _prepare(execute)
-            return work(Tables(execute))
+        def checked(execute: Execute) -> tuple[Execute, Result]:
+            if execute is not self._prepared_for:
+                execute("CREATE TABLE IF NOT EXISTS gate_schema (version INTEGER NOT NULL)", {})
+            _check_or_create_tables(execute)
+            return execute, work(Tables(execute))
 
-        return self._database.transact(checked, durable=durable)
+        self._prepared_for, result = self._database.transact(checked, durable=durable)
+        return result
 
 
-def _prepare(execute: Execute) -> None:
-    execute("CREATE TABLE IF NOT EXISTS gate_schema (version INTEGER NOT NULL)", {})
+def _check_or_create_tables(execute: Execute) -> None:
     if found := execute("SELECT version FROM gate_schema", {}):
         if found[0][0] != SCHEMA_VERSION:
             raise TruerunError(f"The gate's store is in format version {found[0][0]}. Upgrade truerun to use it.")
@@ -121,8 +124,11 @@ class Tables:
             {"scope": scope, "usd": usd},
         )
 
-    def total(self, scope: str) -> float:
-        return sum(row["usd"] for row in self._select("gate_totals", "scope = :scope", scope=scope)) + 0.0
+    def totals(self, scopes: dict[str, str]) -> dict[str, float]:
+        """The total of each scope, under the caller's name for it."""
+        sql = f"SELECT scope, usd FROM gate_totals WHERE scope IN (:{', :'.join(scopes)})"
+        found = {row[0]: row[1] for row in self._execute(sql, scopes)}
+        return {name: found.get(scope, 0.0) for name, scope in scopes.items()}
 
     def unpriced_models(self, session_id: str) -> list[str]:
         return [row["model"] for row in self._select("gate_unpriced", "session_id = :id", id=session_id)]
