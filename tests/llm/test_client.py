@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from truerun.errors import TruerunError
-from truerun.llm import CapReachedError, Client, EndpointError, Price, Request, json_object, quote
+from truerun.llm import CapReachedError, Client, EndpointError, Price, Request
+from truerun.llm.data import json_object, quote
 from truerun.model import Message, ToolCall
 
 from support.endpoint import Endpoint, Fault, Reply, call

@@ -48,7 +48,9 @@ _OPTIONS = (
     ),
     click.option("--max-calls", metavar="N", type=click.IntRange(min=0), help="Stop after this many calls."),
     click.option("--price", metavar="IN,OUT", callback=_price, help="Dollars for a million tokens, if not known."),
-    click.option("--concurrency", type=click.IntRange(1, 256), default=4, show_default=True, help="Calls at a time."),
+    click.option(
+        "--concurrency", metavar="N", type=click.IntRange(1, 256), default=4, show_default=True, help="Calls at a time."
+    ),
     click.option(
         "--request-timeout",
         metavar="SECONDS",
@@ -58,7 +60,14 @@ _OPTIONS = (
         show_default=True,
         help="How long one call may take.",
     ),
-    click.option("--retries", type=click.IntRange(min=0), default=4, show_default=True, help="After a 429 or 5xx."),
+    click.option(
+        "--retries",
+        metavar="N",
+        type=click.IntRange(min=0),
+        default=4,
+        show_default=True,
+        help="Further attempts after a 429 or 5xx.",
+    ),
     click.option("--no-cache", is_flag=True, help="Neither read nor store the model's replies."),
 )
 

@@ -11,7 +11,8 @@ from truerun.guidelines.dilemmas import Dilemma, dilemmas
 from truerun.guidelines.library import Library
 from truerun.guidelines.model import Guideline, Origin
 from truerun.guidelines.retrieval import shared_similarity
-from truerun.llm import CapReachedError, Client, Request, Sample, Spending, json_object, quote
+from truerun.llm import CapReachedError, Client, Request, Sample, Spending
+from truerun.llm.data import json_object, quote
 from truerun.model import Message, Run
 from truerun.text.secrets import mask_secrets
 

@@ -2,7 +2,6 @@
 
 from truerun.llm.budget import CapReachedError, Price, Spending
 from truerun.llm.client import Client
-from truerun.llm.data import json_object, quote
 from truerun.llm.messages import Request, Sample, Token
 from truerun.llm.transport import EndpointError
 
@@ -15,6 +14,4 @@ __all__ = [
     "Sample",
     "Spending",
     "Token",
-    "json_object",
-    "quote",
 ]

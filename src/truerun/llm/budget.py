@@ -2,10 +2,12 @@
 
 import threading
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 
 from truerun.errors import TruerunError
+from truerun.text.escaping import counted
 
 
 class CapReachedError(TruerunError):
@@ -31,9 +33,18 @@ class Spending(msgspec.Struct, kw_only=True):
     def __str__(self) -> str:
         cost = "cost unknown" if self.cost_usd is None else f"${self.cost_usd:,.4f}"
         return (
-            f"{self.calls:,} {'call' if self.calls == 1 else 'calls'}, {self.input_tokens:,} tokens in, "
+            f"{counted(self.calls, 'call')}, {self.input_tokens:,} tokens in, "
             f"{self.output_tokens:,} out, {cost}; {self.cached_samples:,} from the cache"
         )
+
+
+class Tokens(NamedTuple):
+    """What a call is billed for. `input` includes what was read from, and written to, a prompt cache."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
 
 
 class Budget:
@@ -47,7 +58,7 @@ class Budget:
         self._spent = Spending()
         self._reserved: list[float] = []
         self._changed = threading.Condition()
-        if max_cost_usd is not None and self.cost(1, 1) is None:
+        if max_cost_usd is not None and self.cost(Tokens(1, 1)) is None:
             raise TruerunError(
                 f'No price is known for "{model}", so a cap in dollars cannot hold. '
                 "Give --price IN,OUT (dollars for a million tokens), or cap with --max-calls."
@@ -58,18 +69,18 @@ class Budget:
         with self._changed:
             return msgspec.structs.replace(self._spent)
 
-    def cost(self, input_tokens: int, output_tokens: int, cache_read: int = 0, cache_write: int = 0) -> float | None:
+    def cost(self, tokens: Tokens) -> float | None:
         if self._price is not None:
-            return (input_tokens * self._price.input + output_tokens * self._price.output) / 1e6
+            return (tokens.input * self._price.input + tokens.output * self._price.output) / 1e6
         if self._listing is None:
             return None
         from genai_prices import Usage, calc_price
 
         usage = Usage(
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cache_read_tokens=cache_read,
-            cache_write_tokens=cache_write,
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            cache_read_tokens=tokens.cache_read,
+            cache_write_tokens=tokens.cache_write,
         )
         return float(calc_price(usage, self._model, provider_id=self._listing).total_price)
 
@@ -85,11 +96,12 @@ class Budget:
                 continue
         return None
 
-    def reserve(self, input_tokens: int, output_tokens: int) -> float:
+    def reserve(self, tokens: Tokens) -> float:
+        """Wait until a call of at most this size fits under the caps, and return the dollars set aside."""
         most = 0.0
         if self._max_cost_usd is not None:
             # Writing to a prompt cache costs more than plain input.
-            most = max(self.cost(input_tokens, output_tokens, 0, written) or 0.0 for written in (0, input_tokens))
+            most = max(self.cost(tokens) or 0.0, self.cost(tokens._replace(cache_write=tokens.input)) or 0.0)
         with self._changed:
             while cap := self._cap_passed_by(most):
                 if not self._reserved:
@@ -100,22 +112,22 @@ class Budget:
 
     def _cap_passed_by(self, amount: float) -> str | None:
         if self._max_calls is not None and self._spent.calls + len(self._reserved) >= self._max_calls:
-            return f"{self._max_calls:,} calls"
+            return counted(self._max_calls, "call")
         committed = (self._spent.cost_usd or 0.0) + sum(self._reserved)
         if self._max_cost_usd is not None and committed + amount > self._max_cost_usd:
             return f"${self._max_cost_usd:g}"
         return None
 
-    def settle(self, reserved: float, tokens: tuple[int, int, int, int] | None) -> None:
-        """`tokens` are input, output, cache reads and cache writes; None for a call that was turned away."""
-        cost = None if tokens is None else self.cost(*tokens)
+    def settle(self, reserved: float, tokens: Tokens | None) -> None:
+        """`tokens` is None for a call that was turned away."""
+        cost = None if tokens is None else self.cost(tokens)
         with self._changed:
             self._reserved.remove(reserved)
             if tokens is not None:
                 spent = self._spent
                 spent.calls += 1
-                spent.input_tokens += tokens[0]
-                spent.output_tokens += tokens[1]
+                spent.input_tokens += tokens.input
+                spent.output_tokens += tokens.output
                 spent.cost_usd = None if cost is None or spent.cost_usd is None else spent.cost_usd + cost
             self._changed.notify_all()
 

@@ -30,8 +30,9 @@ class Cache:
 
     def put(self, key: str, samples: Iterable[tuple[int, Sample]]) -> None:
         rows = [(key, number, json.dumps(msgspec.to_builtins(sample))) for number, sample in samples]
-        places = ", ".join(["(?, ?, ?)"] * len(rows))
-        self._execute(f"INSERT OR REPLACE INTO samples_v{VERSION} VALUES {places}", sum(rows, ()))
+        if rows:
+            places = ", ".join(["(?, ?, ?)"] * len(rows))
+            self._execute(f"INSERT OR REPLACE INTO samples_v{VERSION} VALUES {places}", sum(rows, ()))
 
     def _execute(self, query: str, parameters: tuple[Any, ...]) -> list[Any]:
         if self._path is None:

@@ -18,7 +18,7 @@ import msgspec
 from truerun.errors import TruerunError
 from truerun.formats.chat import read_usage
 from truerun.llm import dialects
-from truerun.llm.budget import Budget, Price, Spending
+from truerun.llm.budget import Budget, Price, Spending, Tokens
 from truerun.llm.cache import Cache
 from truerun.llm.messages import Request, Sample
 from truerun.llm.transport import EndpointError, Transport
@@ -41,10 +41,11 @@ _OPTIONAL = {
 # Some servers refuse a parameter with a status that otherwise means a bad key or a passing fault.
 _REFUSAL = re.compile(r"not (?:\w+ )?(?:support|allow|implement)|unsupported|only one")
 _SEVERAL = re.compile(r"(?<![\w\\])n\b|choice|candidate")
+_BROKEN_OFF = "The endpoint broke off the reply."
 _CUT_OFF = {
     **dict.fromkeys(("length", "max_tokens", "model_length"), "The reply was cut off at the token limit."),
     **dict.fromkeys(("content_filter", "safety", "recitation"), "The endpoint withheld the reply."),
-    **dict.fromkeys(("error", "abort", "insufficient_system_resource"), "The endpoint broke off the reply."),
+    **dict.fromkeys(("error", "abort", "insufficient_system_resource"), _BROKEN_OFF),
 }
 
 
@@ -53,7 +54,8 @@ class Client:
 
     `api` defaults to "anthropic" at api.anthropic.com and "openai" elsewhere. The key defaults to
     TRUERUN_API_KEY, then OPENAI_API_KEY or ANTHROPIC_API_KEY. `cache` is a file, True for the one in
-    the state folder, or False. The caps hold over this client's life.
+    the state folder, or False. The caps hold over this client's life; `max_cost_usd` needs a known
+    model or a `price`. `timeout` is in seconds, for one attempt, and `retries` follow a 429 or a 5xx.
     """
 
     def __init__(
@@ -71,6 +73,10 @@ class Client:
         timeout: float = 300,
         retries: int = 4,
     ) -> None:
+        if api not in (None, "openai", "anthropic"):
+            raise TruerunError(f'The API is "{api}". Choose from: openai, anthropic.')
+        if concurrency < 1:
+            raise TruerunError(f"The concurrency is {concurrency}. It must be at least 1.")
         self.model = model
         self.base_url = base_url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
         host = _host(self.base_url)
@@ -78,16 +84,20 @@ class Client:
         self.concurrency = concurrency
         self._transport = Transport(self.api, self.base_url, api_key, timeout, retries)
         self._budget = Budget(model, self.base_url, price, max_cost_usd, max_calls)
-        self._cache = Cache(
-            Path(state_folder(), "llm-cache.sqlite") if cache is True else Path(cache) if cache else None
-        )
-        self._refused = {"n"} if self.api == "anthropic" else {"max_tokens"} if host == "api.openai.com" else set()
+        cache_file = Path(state_folder(), "llm-cache.sqlite") if cache is True else cache
+        self._cache = Cache(Path(cache_file) if cache_file else None)
+        self._refused: set[str] = set()
+        if self.api == "anthropic":
+            self._refused.add("n")
+        elif host == "api.openai.com":
+            self._refused.add("max_tokens")
         self._slots = threading.Semaphore(concurrency)
         self._lock = threading.Lock()
         self._in_flight: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     @property
     def spent(self) -> Spending:
+        """The calls, tokens and dollars so far."""
         return self._budget.spent
 
     def sample(self, request: Request, n: int = 1, *, first: int = 0) -> list[Sample]:
@@ -113,7 +123,7 @@ class Client:
                     lost = missing if error.status in (400, 413, 422) else missing[:count]
                     samples |= {number: Sample(error=str(error)) for number in lost}
                 else:
-                    self._cache.put(key, drawn)
+                    self._cache.put(key, [(number, new) for number, new in drawn if new.error != _BROKEN_OFF])
                     samples.update(drawn)
         return [samples[number] for number in numbers]
 
@@ -134,7 +144,7 @@ class Client:
             if missing:
                 calls = missing if "n" in self._refused else 1
                 prompt, replies = _size(self._body(request, 1)) // _BYTES_PER_TOKEN, missing * request.max_tokens
-                cost = self._budget.cost(prompt, replies // calls)
+                cost = self._budget.cost(Tokens(prompt, replies // calls))
                 total.calls += calls
                 total.input_tokens += calls * prompt
                 total.output_tokens += replies
@@ -161,8 +171,7 @@ class Client:
 
     def _body(self, request: Request, count: int) -> dict[str, Any]:
         write = dialects.anthropic_body if self.api == "anthropic" else dialects.openai_body
-        body = json.dumps(write(request, self.model, count, self._refused), ensure_ascii=False)
-        return dict(json.loads(body.encode(errors="replace")))  # a lone surrogate cannot be sent
+        return dict(_without_lone_surrogates(write(request, self.model, count, self._refused)))
 
     def _draw(self, request: Request, count: int) -> list[Sample]:
         """One to `count` samples. What the endpoint refuses is left out, now and from now on."""
@@ -192,8 +201,8 @@ class Client:
         # No token is shorter than a byte.
         most_input = size + (_HIDDEN_PROMPT_TOKENS if body.keys() & {"tools", "output_config"} else 0)
         with self._slots:
-            reserved = self._budget.reserve(most_input, most_output)
-            tokens: tuple[int, int, int, int] | None = (size // _BYTES_PER_TOKEN, most_output, 0, 0)
+            reserved = self._budget.reserve(Tokens(most_input, most_output))
+            tokens: Tokens | None = Tokens(size // _BYTES_PER_TOKEN, most_output)
             try:
                 reply = self._transport.post(body)
                 samples, tokens = self._read(reply, size)
@@ -208,9 +217,9 @@ class Client:
             sample.error = _CUT_OFF.get(str(sample.finish_reason).lower())
         return samples
 
-    def _read(self, reply: Any, prompt_bytes: int) -> tuple[list[Sample], tuple[int, int, int, int]]:
+    def _read(self, reply: Any, prompt_bytes: int) -> tuple[list[Sample], Tokens]:
         try:
-            reply = json.loads(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))  # no lone surrogates
+            reply = _without_lone_surrogates(reply)
             samples = (dialects.anthropic_samples if self.api == "anthropic" else dialects.openai_samples)(reply)
             usage = read_usage(reply.get("usage"))
         except (AttributeError, LookupError, TypeError, ValueError):
@@ -219,10 +228,15 @@ class Client:
             raise EndpointError(f"The endpoint's reply is not a completion in the {self.api} format.")
         written = sum(len(s.message.content) + sum(len(c.arguments) for c in s.message.tool_calls) for s in samples)
         if usage is None or usage.input_tokens is None or usage.output_tokens is None:
-            return samples, (prompt_bytes // _BYTES_PER_TOKEN, written // _BYTES_PER_TOKEN + 1, 0, 0)
+            return samples, Tokens(prompt_bytes // _BYTES_PER_TOKEN, written // _BYTES_PER_TOKEN + 1)
         cache_write = reply["usage"].get("cache_creation_input_tokens") or 0
         cache_read = min(usage.cached_tokens or 0, usage.input_tokens)
-        return samples, (usage.input_tokens, usage.output_tokens, cache_read, cache_write)
+        return samples, Tokens(usage.input_tokens, usage.output_tokens, cache_read, cache_write)
+
+
+def _without_lone_surrogates(value: Any) -> Any:
+    """JSON may hold them, but they can be neither sent nor written as UTF-8."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def _size(body: dict[str, Any]) -> int:

@@ -1,11 +1,14 @@
 """What is asked of a model, and what it answers."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from truerun.model import Message, Run, ToolCall
+
+_CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # what both APIs accept
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -53,9 +56,7 @@ def with_paired_calls(messages: Sequence[Message]) -> list[Message]:
     turns: dict[int, list[tuple[ToolCall, Message]]] = {}
     used: set[str] = set()
     for number, (step, call, result_step, result) in enumerate(Run(messages=list(messages)).exchanges()):
-        usable = call.id and call.id not in used and call.id.isascii() and len(call.id) <= 40
-        usable = usable and str(call.id).replace("_", "").replace("-", "").isalnum()
-        call_id = str(call.id) if usable else f"truerun_{number}"
+        call_id = call.id if call.id and call.id not in used and _CALL_ID.fullmatch(call.id) else f"truerun_{number}"
         used.add(call_id)
         answered.add(result_step or 0)
         reply = msgspec.structs.replace(result or Message("tool", "[no result was recorded]"), tool_call_id=call_id)

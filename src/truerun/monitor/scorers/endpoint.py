@@ -4,7 +4,8 @@ import math
 import re
 
 from truerun.errors import TruerunError
-from truerun.llm import Client, EndpointError, Request, Sample, json_object, quote
+from truerun.llm import Client, EndpointError, Request, Sample
+from truerun.llm.data import json_object, quote
 from truerun.model import Message
 from truerun.monitor.scorers.base import Context, ScorerError, text_of
 
