@@ -131,6 +131,6 @@ def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     gate()
     planted()
-    judge, scale = "Gemini-3-Flash-Preview-Thinking", judges.Scale(pass_values=("1",))
-    corrected("AgentProcessBench", judges.read_ratings(AGENT_RUNS, human="human", judges=[judge], scale=scale))
+    judge = "Gemini-3-Flash-Preview-Thinking"
+    corrected("AgentProcessBench", judges.read_ratings(AGENT_RUNS, human="human", judges=[judge], pass_values=["1"]))
     corrected("TriviaQA", judges.read_ratings(TRIVIA, human="HumanJudgement", judges=["Llama3-70B"]))

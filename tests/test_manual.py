@@ -179,7 +179,7 @@ def running():
 def check_settings(text, path):
     from truerun.actions.effects import ToolSettings
     from truerun.formats import ReadOptions
-    from truerun.judges import JudgeSettings
+    from truerun.judges.settings import JudgeSettings
     from truerun.settings import read_section
 
     path.write_text(text)

@@ -65,7 +65,7 @@ def test_expert_labels_calibrate_the_judge_and_qualify_the_figures(cli):
     assert cli("judge", "anchors", "draw", "runs.jsonl", "-o", "anchors.jsonl").exit_code == 0
     anchors = AnchorSet("anchors.jsonl").anchors
     Path("labels.csv").write_text("anchor,label\n" + "".join(f"{each.id},{truth[each.run.id]}\n" for each in anchors))
-    assert cli("judge", "anchors", "label", "anchors.jsonl", "labels.csv", "--by", "test").exit_code == 0
+    assert cli("judge", "anchors", "label", "anchors.jsonl", "labels.csv", "--as", "test").exit_code == 0
     Path("truerun.toml").write_text('[judge]\nanchors = "anchors.jsonl"\n')
     result = cli("check", "runs.jsonl", "--json", "--html", "r.html")
     assert result.exit_code == 1

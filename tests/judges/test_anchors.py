@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from truerun import read, write
 from truerun.errors import TruerunError
-from truerun.judges import AnchorSet, JudgeSettings, assess, calibrate, draw_anchors
+from truerun.judges import AnchorSet, calibrate, draw_anchors
+from truerun.judges.assessment import assess
+from truerun.judges.settings import JudgeSettings
 from truerun.model import Message, Run
 from truerun.report.judge_page import section
 
@@ -56,24 +58,24 @@ def test_labels_of_people_and_of_models_stay_apart():
 
 def test_from_a_draw_to_a_live_judge_on_the_command_line(cli):
     write(transfers(100, passed=True), "runs.jsonl")
-    cli("judge", "anchors", "draw", "runs.jsonl", "-o", "a.jsonl", "-n", 90)
+    cli("judge", "anchors", "draw", "runs.jsonl", "-o", "a.jsonl", "--limit", 90)
     cli("judge", "anchors", "sheet", "a.jsonl", "-o", "sheet.csv")
     with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert "agent-1" not in str(rows)
     lines = [f"{row['anchor']};{'Yes' if 'successfully' in row['transcript'] else 'no'}" for row in rows]
     Path("back.csv").write_text("\r\n".join(["Anchor;Label", *lines, "a-0;yes"]))
-    assert cli("judge", "anchors", "label", "a.jsonl", "back.csv", "--by", "rater").exit_code == 2
+    assert cli("judge", "anchors", "label", "a.jsonl", "back.csv", "--as", "rater").exit_code == 2
     assert AnchorSet("a.jsonl").summary().people == {}
     Path("back.csv").write_text("\r\n".join(["Anchor;Label", *lines]))
-    assert cli("judge", "anchors", "label", "a.jsonl", "back.csv", "--by", "rater", "--json").json["people"] == {
+    assert cli("judge", "anchors", "label", "a.jsonl", "back.csv", "--as", "rater", "--json").json["people"] == {
         "rater": 90
     }
 
     assert cli("judge", "run", "runs.jsonl", "-o", "graded.jsonl", *SOUND).exit_code == 0
     assert kinds(assess(read("graded.jsonl"))) == ["judge-uncalibrated"]
     assert cli("judge", "calibrate", "--anchors", "a.jsonl", "--no-record").exit_code == 1
-    assert cli("judge", "calibrate", "--anchors", "a.jsonl", "--slice", "domain", *SOUND).exit_code == 0
+    assert cli("judge", "calibrate", "--anchors", "a.jsonl", "--by", "domain", *SOUND).exit_code == 0
     assert [cli("judge", "status", *flags).exit_code for flags in ((), SOUND, (*SOUND, "--threshold", 1))] == [0, 0, 1]
     result = assess(read("graded.jsonl"), CONFIGURED)
     assert (kinds(result), result.judges[0].correction.pass_rate.value) == ([], pytest.approx(0.5))

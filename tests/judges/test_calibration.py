@@ -6,7 +6,8 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from truerun.judges import History, Identity, Ratings, calibrate
+from truerun.judges import History, Ratings, calibrate
+from truerun.judges.identity import Identity
 
 
 def rated(passes=100, failures=100, missed_passes=0, missed_failures=0, **more):

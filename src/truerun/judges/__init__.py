@@ -1,48 +1,34 @@
-"""Judges on trial: calibrate, de-bias and probe a grader before it goes live."""
+"""Judges on trial: calibrate, de-bias and probe a grader before it goes live.
 
-from truerun.judges.anchors import Anchor, AnchorSet, draw_anchors
-from truerun.judges.assessment import Assessment, assess
-from truerun.judges.biases import Bias, bias
-from truerun.judges.calibration import Calibration, calibrate
-from truerun.judges.correction import Correction, correct
-from truerun.judges.graders import CommandJudge, FunctionJudge, Grade, Judge
-from truerun.judges.grading import Grading, grade_anchors, grade_runs
-from truerun.judges.history import History, Status
-from truerun.judges.identity import Identity
-from truerun.judges.labels import Scale
-from truerun.judges.probing import Probing, probe
+A result's attributes are the keys that its command prints with --json.
+"""
+
+from truerun.judges.anchors import AnchorSet
+from truerun.judges.biases import bias
+from truerun.judges.calibration import calibrate
+from truerun.judges.command_judge import CommandJudge
+from truerun.judges.correction import correct
+from truerun.judges.drawing import draw_anchors
+from truerun.judges.function_judge import FunctionJudge
+from truerun.judges.grading import grade_anchors, grade_runs
+from truerun.judges.history import History
+from truerun.judges.probing import probe
 from truerun.judges.ratings import Ratings, read_ratings
-from truerun.judges.reviewers import Reviewing, findings
+from truerun.judges.reviewers import findings
 from truerun.judges.reviews import Review, read_reviews
 from truerun.judges.rubric import RubricJudge
 from truerun.judges.scores import Choice, Score, read_scores
-from truerun.judges.settings import JudgeSettings
 
 __all__ = [
-    "Anchor",
     "AnchorSet",
-    "Assessment",
-    "Bias",
-    "Calibration",
     "Choice",
     "CommandJudge",
-    "Correction",
     "FunctionJudge",
-    "Grade",
-    "Grading",
     "History",
-    "Identity",
-    "Judge",
-    "JudgeSettings",
-    "Probing",
     "Ratings",
     "Review",
-    "Reviewing",
     "RubricJudge",
-    "Scale",
     "Score",
-    "Status",
-    "assess",
     "bias",
     "calibrate",
     "correct",

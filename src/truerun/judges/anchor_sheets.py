@@ -1,6 +1,7 @@
 """An anchor set's way to a spreadsheet and back."""
 
 import csv
+import io
 import os
 from pathlib import Path
 from typing import Literal
@@ -11,28 +12,32 @@ from truerun.judges.labels import Scale, read_labels
 from truerun.judges.sheet import Sheet
 from truerun.model import Run
 from truerun.text.escaping import printable, spreadsheet_cell
+from truerun.text.whole_file import write_whole
 
 _CELL_CHARACTERS = 32_000  # Excel's limit is 32,767
 
 
 def write_sheet(anchors: AnchorSet, path: str | os.PathLike[str]) -> None:
     """A new CSV file to label in. It shows no verdict, author or label, which would sway the reader."""
+    if Path(path).suffix.lower() != ".csv":
+        raise InputError(path, "the sheet is written as CSV. End its name in .csv.")
     if Path(path).exists():
         raise InputError(path, "this file exists, and may hold labels. Choose another name.")
     parts = [_parts(_transcript(anchor.run)) for anchor in anchors.anchors]
     width = max(map(len, parts), default=1)
-    with Path(path).open("x", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["anchor", "label", "note", "task", "transcript", *(f"part {n + 1}" for n in range(1, width))])
-        for anchor, cells in zip(anchors.anchors, parts, strict=True):
-            row = [anchor.id, "", "", printable(anchor.run.task or ""), *cells, *[""] * (width - len(cells))]
-            writer.writerow(map(spreadsheet_cell, row))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["anchor", "label", "note", "task", "transcript", *(f"part {n + 1}" for n in range(1, width))])
+    for anchor, cells in zip(anchors.anchors, parts, strict=True):
+        row = [anchor.id, "", "", printable(anchor.run.task or ""), *cells, *[""] * (width - len(cells))]
+        writer.writerow(map(spreadsheet_cell, row))
+    write_whole(path, text.getvalue().encode("utf-8-sig"))
 
 
 def import_sheet(
     anchors: AnchorSet, path: str | os.PathLike[str], *, by: str, source: Literal["human", "model"], scale: Scale
-) -> int:
-    """Store the labels of a filled-in sheet, and return how many it holds."""
+) -> None:
+    """Store the labels of a filled-in sheet: all of them or none."""
     sheet = Sheet(path, ("anchor", "label", "note"))
     ids, known = sheet.names(sheet.require("anchor")), {anchor.id for anchor in anchors.anchors}
     said = read_labels(sheet, sheet.require("label"), scale)
@@ -49,7 +54,6 @@ def import_sheet(
     if not labels:
         raise InputError(path, 'the "label" column is empty. Write pass or fail in it.')
     anchors.add_labels(labels, by=by, source=source, notes=notes)
-    return len(labels)
 
 
 def _transcript(run: Run) -> str:

@@ -1,13 +1,11 @@
-"""Anchor sets: runs drawn for people to label, with how they were drawn."""
+"""Anchor sets: runs drawn for people to label, with their labels and how they were drawn."""
 
-import heapq
-import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -15,12 +13,11 @@ from truerun.errors import InputError, TruerunError
 from truerun.formats import Source, native
 from truerun.judges import journal
 from truerun.judges.identity import digest
+from truerun.judges.marks import key_of, mark_of
 from truerun.judges.ratings import Ratings
 from truerun.model import Run
-from truerun.text.secrets import mask_values
 
 VERSION = 1
-RECORDED = "recorded"
 
 
 class Draw(msgspec.Struct, kw_only=True):
@@ -83,14 +80,17 @@ class AnchorSet:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
+        if not Path(path).is_file():
+            raise InputError(path, "no such file. Make an anchor set with: truerun judge anchors draw")
         source = Source(self.path)
         version = source.first.get("truerun_anchors")
         if version != VERSION:
             cause = f"format version {version}. Upgrade truerun to read it."
             raise InputError(path, cause if version else "not an anchor set. Make one with: truerun judge anchors draw")
         self._anchors: dict[str, Anchor] = {}
-        for line, value in ((record.line, record.value) for record in source.records()):
-            with source.reading(f"line {line}"):
+        for record in source.records():
+            value = record.value
+            with source.reading(f"line {record.line}"):
                 if "truerun_anchors" in value:
                     self.draw = msgspec.convert(value["draw"], Draw)
                 elif "label" in value:
@@ -104,14 +104,21 @@ class AnchorSet:
 
     @property
     def anchors(self) -> list[Anchor]:
+        """Each has an `id`, its `run`, and `human`: the people's label, or None."""
         return list(self._anchors.values())
 
     @property
     def version(self) -> str:
         """A digest of the runs and the human labels. Models' labels do not change it."""
-        return digest(sorted((_content(anchor.run), str(anchor.human), anchor.weight) for anchor in self.anchors))
+        return digest(sorted((content_digest(anchor.run), str(anchor.human), anchor.weight) for anchor in self.anchors))
+
+    @property
+    def has_human_labels(self) -> bool:
+        """Whether any anchor has a label from people."""
+        return any(anchor.human is not None for anchor in self.anchors)
 
     def summary(self) -> Summary:
+        """How the set was drawn, and how far it is labelled."""
         anchors = self.anchors
         return Summary(
             version=self.version,
@@ -180,10 +187,10 @@ class AnchorSet:
                 for anchor in anchors
             ]
             if all(cell is None for cell in cells):
-                raise InputError(self.path, f'no run has "{name}". Slice by model, domain, task or a metadata key.')
+                raise InputError(self.path, f'no run has "{name}". Split by model, domain, task or a metadata key.')
             sliced[name] = [None if cell is None else str(cell) for cell in cells]
         return Ratings(
-            human=[anchor.human for anchor in anchors],
+            human=[anchor.human for anchor in anchors] if self.has_human_labels else None,
             judges=verdicts,
             ids=[anchor.run.id for anchor in anchors],
             tasks=[anchor.run.task for anchor in anchors],
@@ -193,80 +200,6 @@ class AnchorSet:
         )
 
 
-def draw_anchors(
-    runs: Iterable[Run],
-    path: str | os.PathLike[str],
-    *,
-    size: int = 200,
-    sampling: Literal["random", "by-verdict"] = "random",
-    seed: int = 0,
-    show_secrets: bool = False,
-) -> AnchorSet:
-    """Draw `size` runs in one pass and write them to a new file. Crashed runs need no judge and are left out.
-
-    "by-verdict" takes as many recorded passes as failures, which pays when one of them is rare.
-    """
-    if Path(path).exists():
-        raise InputError(path, "this file exists, and may hold people's labels. Choose another name.")
-    if size < 1 or sampling not in ("random", "by-verdict"):
-        raise TruerunError('Draw at least one run, with the sampling "random" or "by-verdict".')
-    kept: dict[str, list[tuple[str, int, Run]]] = {}
-    counts: Counter[str] = Counter()
-    copies: Counter[str] = Counter()
-    population = 0
-    for run in filter(is_judged, runs):
-        stratum, key = str(run.passed) if sampling == "by-verdict" else "", key_of(run)
-        counts[stratum] += 1
-        copies[key] += 1
-        population += 0 if run.passed is None else int(key, 16)
-        # A lot that depends on the run alone gives the same draw in whatever order the files come.
-        entry = (digest([seed, key, copies[key]]), counts[stratum], run)
-        heap = kept.setdefault(stratum, [])
-        (heapq.heappush if len(heap) < size else heapq.heappushpop)(heap, entry)
-    if not counts:
-        raise TruerunError("There are no runs to draw from, apart from crashed ones.")
-    if sampling == "by-verdict" and not {"True", "False"} <= counts.keys():
-        raise TruerunError("A draw by verdict needs recorded passes and failures. Draw at random.")
-
-    drawn, left = [], size
-    for position, stratum in enumerate(sorted(counts, key=lambda name: (counts[name], name))):
-        chosen = heapq.nlargest(max(1, left // (len(counts) - position)), kept[stratum])
-        left -= len(chosen)
-        drawn += [(lot, run, counts[stratum] / len(chosen)) for lot, _, run in chosen]
-    draw = Draw(
-        sampling=sampling,
-        seed=seed,
-        population=counts.total(),
-        population_digest=digest(population),
-        sources=list(getattr(runs, "paths", ()))[:20],
-        at=datetime.now(UTC),
-    )
-    records: list[dict[str, Any]] = []
-    for lot, run, weight in drawn:
-        stored = json.loads(native.encode(run))
-        anchor = f"a-{digest([lot, _content(run)])}"
-        records.append({"anchor": anchor, "weight": weight, "run": stored if show_secrets else mask_values(stored)})
-    # In order of id, so that neither the order nor a half-labelled set says anything about the verdicts.
-    journal.append(
-        path, [{"truerun_anchors": VERSION, "draw": draw}, *sorted(records, key=lambda item: item["anchor"])]
-    )
-    return AnchorSet(path)
-
-
-def is_judged(run: Any) -> bool:
-    return run.passed is not None or not getattr(run, "error", None)
-
-
-def key_of(run: Any) -> str:
-    """A digest of what tells one judged run from another without its transcript."""
-    return digest([run.id, run.task, run.trial, run.model, run.passed])
-
-
-def mark_of(run: Any) -> str:
-    mark = run.metadata.get("judge")
-    return mark if isinstance(mark, str) and mark else RECORDED
-
-
-def _content(run: Run) -> str:
+def content_digest(run: Run) -> str:
     said = [(m.role, m.content, [(call.name, call.arguments) for call in m.tool_calls]) for m in run.messages]
     return digest([key_of(run), said])

@@ -1,38 +1,20 @@
 """What `truerun check` says about the judge behind a set of runs."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
 from truerun.errors import TruerunError
-from truerun.judges.anchors import RECORDED, AnchorSet, key_of, mark_of
+from truerun.judges.anchors import AnchorSet
 from truerun.judges.calibration import JudgeCalibration, calibrate
 from truerun.judges.correction import Correction, correct, noise_of
 from truerun.judges.history import Entry, History, Standing
-from truerun.judges.identity import digest
+from truerun.judges.marks import RECORDED, JudgedRun, key_of, mark_of, population_digest
 from truerun.judges.ratings import Ratings
 from truerun.judges.settings import JudgeSettings
 from truerun.model import Evidence, Finding, Severity, Verdict
 
 _CALIBRATE = "Run: truerun judge calibrate --anchors FILE, with the judge's --rubric, --command or --function."
-
-
-class JudgedRun(Protocol):
-    """A Run will do, and so will any record with these fields."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def task(self) -> str | None: ...
-    @property
-    def trial(self) -> int | None: ...
-    @property
-    def model(self) -> str | None: ...
-    @property
-    def passed(self) -> bool | None: ...
-    @property
-    def metadata(self) -> Mapping[str, Any]: ...
 
 
 class AssessedJudge(msgspec.Struct, kw_only=True):
@@ -73,15 +55,20 @@ def assess(
         if mark == RECORDED and anchors is None:
             continue
         judge = AssessedJudge(judge=mark, runs=len(own))
-        entries = [entry for entry in history.entries() if mark in (entry.judge.mark, entry.judge.name)]
+        entries = _own_entries(history, mark)
         if entries:
             judge.standing = history.status([entries[-1].judge], stale_after_days=settings.stale_after_days).judges[0]
         if anchors and (ratings := _on_anchors(anchors, mark, entries)):
             judge.calibration = calibrate(ratings, tolerance=settings.tolerance).judges[0]
             judge.correction = _corrected(own, anchors, ratings, k, gap)
         result.judges.append(judge)
-        result.findings += _findings(judge, own[0].id, history, anchors)
+        result.findings += _calibration_findings(judge, own[0].id, history, anchors)
+        result.findings += _correction_findings(judge.correction) if judge.correction else []
     return result
+
+
+def _own_entries(history: History, mark: str) -> list[Entry]:
+    return [entry for entry in history.entries() if mark in (entry.judge.mark, entry.judge.name)]
 
 
 def _on_anchors(anchors: AnchorSet, mark: str, entries: Sequence[Entry]) -> Ratings | None:
@@ -90,7 +77,7 @@ def _on_anchors(anchors: AnchorSet, mark: str, entries: Sequence[Entry]) -> Rati
     for entry in entries:
         said = [entry.verdicts.get(anchor.id) for anchor in anchors.anchors]
         verdicts = said if any(verdict is not None for verdict in said) else verdicts
-    if verdicts is None or all(anchor.human is None for anchor in anchors.anchors):
+    if verdicts is None or not anchors.has_human_labels:
         return None
     return anchors.ratings({mark: verdicts})
 
@@ -106,20 +93,17 @@ def _corrected(
     human: list[bool | None] = [None] * len(runs)
     said, tasks, weights = [run.passed for run in runs], [run.task for run in runs], [1.0] * len(runs)
     # Ids recur from one evaluation to the next, so only the same set of verdicts shows that these runs were drawn from.
-    same_runs = digest(sum(int(key, 16) for key in keys)) == anchors.draw.population_digest
+    same_runs = population_digest(keys) == anchors.draw.population_digest
     places = {key: place for place, key in enumerate(keys)}
     same_runs = same_runs and len(places) == len(keys)
     for anchor, verdict in labelled:
-        if same_runs and key_of(anchor.run) not in places:  # it had no verdict, so it is not among `runs`
-            continue
-        if same_runs:
-            place = places[key_of(anchor.run)]
-            human[place], weights[place] = anchor.human, anchor.weight
-        else:
+        if not same_runs:
             human.append(anchor.human)
             said.append(verdict)
             tasks.append(anchor.run.task)
             weights.append(anchor.weight)
+        elif (place := places.get(key_of(anchor.run))) is not None:  # one that had no verdict is not among `runs`
+            human[place], weights[place] = anchor.human, anchor.weight
     joined = Ratings(human=human, judges={mark: said}, tasks=tasks, weights=weights)
     try:
         found = correct(joined, sampling=anchors.draw.sampling if same_runs else "separate", k=k)
@@ -130,44 +114,47 @@ def _corrected(
     return found
 
 
-def _findings(judge: AssessedJudge, run: str, history: History, anchors: AnchorSet | None) -> list[Finding]:
-    found = []
+def _calibration_findings(
+    judge: AssessedJudge, run: str, history: History, anchors: AnchorSet | None
+) -> Iterator[Finding]:
     name = "the recorded verdicts' judge" if judge.judge == RECORDED else f"the judge {judge.judge}"
-
-    def add(kind: str, severity: Severity, message: str, next_step: str, runs: Sequence[str] = (run,)) -> None:
-        evidence = [Evidence(each) for each in runs[:5]]
-        found.append(Finding(kind=kind, severity=severity, message=message, next_step=next_step, evidence=evidence))
-
-    standing, calibration, correction = judge.standing, judge.calibration, judge.correction
-    own = [e for e in (standing.history if standing else ()) if judge.judge in (e.judge.mark, e.judge.name)]
-    ruling: JudgeCalibration | Entry | None = calibration or (own[-1] if own else None)
+    standing, calibration = judge.standing, judge.calibration
+    ruling: JudgeCalibration | Entry | None = calibration or next(reversed(_own_entries(history, judge.judge)), None)
     if ruling is None:
         changed = bool(history.entries(judge.judge.rpartition("@")[0]))
         message = f"{judge.runs:,} verdicts come from {name}, which was never calibrated"
         message += " with its present model, prompt and settings." if changed else "."
-        unlabelled = anchors and all(anchor.human is None for anchor in anchors.anchors)
+        unlabelled = anchors and not anchors.has_human_labels
         step = "Label the anchors: truerun judge anchors sheet." if unlabelled else _CALIBRATE
-        add("judge-uncalibrated", Severity.MEDIUM, message, step)
+        yield _finding("judge-uncalibrated", message, step, [run])
     elif ruling.verdict is not Verdict.PASS:
-        failed, reasons = ruling.verdict is Verdict.FAIL, " ".join(ruling.reasons)
+        reasons = " ".join(ruling.reasons)
         wrong = [item.id for item in calibration.disagreements] if calibration else [run]
-        if failed:
+        if ruling.verdict is Verdict.FAIL:
             step = "Read the disagreements, mend the judge and calibrate again. Until then, quote the corrected rate."
-            add("judge-flagged", Severity.HIGH, f"The calibration of {name} fails. {reasons}", step, wrong)
+            yield _finding("judge-flagged", f"The calibration of {name} fails. {reasons}", step, wrong, Severity.HIGH)
         else:
             message = f"The calibration of {name} is inconclusive. {reasons}"
-            add("judge-unproven", Severity.MEDIUM, message, "Draw and label more anchors.", wrong)
+            yield _finding("judge-unproven", message, "Draw and label more anchors.", wrong)
     if standing and standing.state == "stale":
-        add("judge-stale", Severity.MEDIUM, f"The calibration of {name} is {standing.age_days} days old.", _CALIBRATE)
-    if correction and (shown := correction.judged_rate):
-        true_rate, noise = correction.pass_rate, correction.noise
-        if not true_rate.low <= shown.value <= true_rate.high:
-            message = f"The judge passes {shown.value:.3f} of the runs; by the human labels the rate is {true_rate}."
-            add("judge-shifts-rate", Severity.MEDIUM, message, "Quote the corrected rate.", ())
-        if noise and noise.share is not None and noise.share >= 0.5:
-            message = (
-                f"The judge's errors alone could give a steady agent a consistency gap of {noise.gap}, "
-                f"which is {noise.share:.0%} of the measured one."
-            )
-            add("judge-noise", Severity.MEDIUM, message, "Mend the judge before you work on the agent's flakiness.", ())
-    return found
+        yield _finding("judge-stale", f"The calibration of {name} is {standing.age_days} days old.", _CALIBRATE, [run])
+
+
+def _correction_findings(correction: Correction) -> Iterator[Finding]:
+    shown, true_rate, noise = correction.judged_rate, correction.pass_rate, correction.noise
+    if shown and not true_rate.low <= shown.value <= true_rate.high:
+        message = f"The judge passes {shown.value:.3f} of the runs; by the human labels the rate is {true_rate}."
+        yield _finding("judge-shifts-rate", message, "Quote the corrected rate.")
+    if noise and noise.share is not None and noise.share >= 0.5:
+        message = (
+            f"The judge's errors alone could give a steady agent a consistency gap of {noise.gap}, "
+            f"which is {noise.share:.0%} of the measured one."
+        )
+        yield _finding("judge-noise", message, "Mend the judge before you work on the agent's flakiness.")
+
+
+def _finding(
+    kind: str, message: str, next_step: str, runs: Sequence[str] = (), severity: Severity = Severity.MEDIUM
+) -> Finding:
+    evidence = [Evidence(run) for run in runs[:5]]
+    return Finding(kind=kind, severity=severity, message=message, next_step=next_step, evidence=evidence)

@@ -1,6 +1,7 @@
 """The go-live gate: a judge's recall on each class against a reference."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 from truerun.errors import TruerunError
 from truerun.judges.ratings import Ratings, as_numbers
 from truerun.model import Estimate, Verdict
-from truerun.stats import agreement, proportion
+from truerun.stats import agreement
 from truerun.stats.agreement import Codes, Floats
+from truerun.stats.intervals import TAIL
 from truerun.text.escaping import counted
 
-MOST_LABELS = 100_000
+_MOST_LABELS = 100_000
 _MOST_SLICES = 200
-_CLASSES = ((1, "passes"), (0, "failures"))
+_CLASSES = {1: "passes", 0: "failures"}
 
 
 class Agreement(msgspec.Struct, kw_only=True):
@@ -65,7 +67,8 @@ class JudgeCalibration(Agreement, kw_only=True):
 
 
 class Calibration(msgspec.Struct, kw_only=True):
-    """`labels_from` is "human", or "model" where the incumbent's verdicts stood in for labels."""
+    """The worst of the judges' verdicts. `labels_from` is "human", or
+    "model" where the incumbent's verdicts stood in for labels."""
 
     verdict: Verdict
     judges: list[JudgeCalibration]
@@ -77,6 +80,8 @@ class Calibration(msgspec.Struct, kw_only=True):
 
 
 class _Items(NamedTuple):
+    """In `labels` and `verdicts`, 1 is a pass, 0 a failure and NaN none."""
+
     labels: Floats
     verdicts: Floats
     clusters: Codes
@@ -91,8 +96,8 @@ class _Items(NamedTuple):
     def correct(self) -> Floats:
         return np.asarray(self.labels == self.verdicts, dtype=float)
 
-    def accuracy(self) -> Estimate | None:
-        return agreement.rate(self.correct(), self.clusters, self.weights)
+    def accuracy(self, times: float = 1) -> Estimate | None:
+        return agreement.rate(self.correct(), self.clusters, self.weights, times=times)
 
 
 class _Ruling(NamedTuple):
@@ -115,7 +120,7 @@ def calibrate(ratings: Ratings, *, incumbent: str | None = None, tolerance: floa
     elif incumbent is not None:
         labels, rival = ratings.verdicts(incumbent), None
     else:
-        raise TruerunError("There is no reference. Name the human labels, or an incumbent judge.")
+        raise TruerunError("There are no human labels to compare with. Add some, or name an incumbent judge.")
     judges = [_calibrate_one(ratings, name, labels, rival, tolerance) for name in ratings.judges if name != incumbent]
     if not judges:
         raise TruerunError("Name a judge other than the incumbent.")
@@ -134,25 +139,22 @@ def _calibrate_one(
     ratings: Ratings, name: str, labels: Floats, rival: Floats | None, tolerance: float
 ) -> JudgeCalibration:
     items = _Items(labels, ratings.verdicts(name), ratings.clusters(), ratings.weighting())
-    figures, total = _agreement(items), int((labels >= 0).sum())
-    rulings = [_rule(items, rival, label, noun, tolerance, total) for label, noun in _CLASSES]
-    shifts = [ruling.shift for ruling in rulings]
-    for label, noun in _CLASSES:
+    rulings = [_rule(items, rival, label, tolerance) for label in _CLASSES]
+    for label, noun in _CLASSES.items():
         missing, labelled = int(np.isnan(items.verdicts[labels == label]).sum()), int((labels == label).sum())
         if missing > tolerance * labelled:
             reason = f"No readable verdict on {missing:,} of {labelled:,} labelled {noun}, which may be the hard ones."
             rulings.append(_Ruling(Verdict.INCONCLUSIVE, reason, None))
     verdict = Verdict.worst(ruling.verdict for ruling in rulings)
-    needs = [ruling.needed for ruling in rulings if ruling.needed is not None]
     reasons = ratings.reasons.get(name)
     return JudgeCalibration(
-        **msgspec.structs.asdict(figures),
+        **msgspec.structs.asdict(_agreement(items)),
         name=name,
         verdict=verdict,
         reasons=[ruling.reason for ruling in rulings if ruling.verdict is verdict],
-        labels_needed=0 if verdict is not Verdict.INCONCLUSIVE else max(needs) if len(needs) == len(rulings) else None,
-        shift_pass=shifts[0],
-        shift_fail=shifts[1],
+        labels_needed=_labels_needed(rulings) if verdict is Verdict.INCONCLUSIVE else 0,
+        shift_pass=rulings[0].shift,
+        shift_fail=rulings[1].shift,
         slices=_slices(ratings, items, tolerance),
         disagreements=[
             Disagreement(ratings.id_of(item), bool(labels[item]), not labels[item], reasons[item] if reasons else None)
@@ -161,9 +163,14 @@ def _calibrate_one(
     )
 
 
+def _labels_needed(rulings: list[_Ruling]) -> int | None:
+    needs = [ruling.needed for ruling in rulings if ruling.needed is not None]
+    return max(needs) if len(needs) == len(rulings) else None
+
+
 def _agreement(items: _Items) -> Agreement:
     judged = items.judged()
-    passes, failures = (judged.where(judged.labels == label) for label, _ in _CLASSES)
+    passes, failures = (judged.where(judged.labels == label) for label in _CLASSES)
     kappa = agreement.kappa(*judged)
     return Agreement(
         passes=len(passes.labels),
@@ -183,7 +190,7 @@ def _slices(ratings: Ratings, items: _Items, tolerance: float) -> list[Slice]:
         names = np.array([cell or "(none)" for cell in cells])
         distinct = np.unique(names[items.labels >= 0])
         if len(distinct) > _MOST_SLICES:
-            raise TruerunError(f'"{column}" has {len(distinct):,} values. Slice by one with {_MOST_SLICES} or fewer.')
+            raise TruerunError(f'"{column}" has {len(distinct):,} values. Split by one with {_MOST_SLICES} or fewer.')
         for value in distinct:
             figures = _agreement(items.where(names == value))
             weak = any(recall and recall.high < 1 - tolerance for recall in (figures.recall_pass, figures.recall_fail))
@@ -191,19 +198,20 @@ def _slices(ratings: Ratings, items: _Items, tolerance: float) -> list[Slice]:
     return slices
 
 
-def _rule(items: _Items, rival: Floats | None, label: int, noun: str, tolerance: float, total: int) -> _Ruling:
+def _rule(items: _Items, rival: Floats | None, label: int, tolerance: float) -> _Ruling:
+    """On one class. `rival` holds the incumbent's verdicts."""
+    noun, total = _CLASSES[label], int((items.labels >= 0).sum())
     chosen = (items.labels == label) & (items.verdicts >= 0) & (True if rival is None else rival >= 0)
     own = items.where(chosen)
     recall = own.accuracy()
     if recall is None:
-        least = math.ceil(math.log(0.025) / math.log(1 - tolerance))
+        least = math.ceil(math.log(TAIL) / math.log(1 - tolerance))
         return _Ruling(Verdict.INCONCLUSIVE, f"No labelled {noun} have a verdict; at least {least} are needed.", least)
-    size = agreement.effective_size(own.correct(), own.clusters, own.weights)
 
     def distance(times: float) -> Estimate:
         """Recall less the reference's, on `times` as many labels like these."""
         if rival is None:
-            interval = proportion(recall.value * size * times, size * times)
+            interval = own.accuracy(times) or recall
             return Estimate(recall.value - 1, interval.low - 1, interval.high - 1)
         changes = own.correct() - (rival[chosen] == label)
         return agreement.difference(changes, own.clusters, own.weights, times=times) or Estimate(0, -1, 1)
@@ -228,6 +236,4 @@ def _rule(items: _Items, rival: Floats | None, label: int, noun: str, tolerance:
 
 
 def _fewest(settles: Callable[[int], bool]) -> int | None:
-    from bisect import bisect_left
-
-    return bisect_left(range(MOST_LABELS), True, lo=1, key=settles) if settles(MOST_LABELS) else None
+    return bisect_left(range(_MOST_LABELS), True, lo=1, key=settles) if settles(_MOST_LABELS) else None

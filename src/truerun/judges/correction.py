@@ -57,8 +57,8 @@ def correct(
 
     `sampling` says how those were chosen: "random"; "balanced", so many of each human label;
     "by-verdict", so many of each of this judge's verdicts; or "separate", from other runs altogether.
-    With `clustered` the interval allows for
-    other tasks like these. None does so only if whole tasks were labelled, where nothing else is sound.
+    With `clustered` the interval allows for other tasks like these. None does so only if whole tasks were
+    labelled, where nothing else is sound. `k` is the trials in the consistency gap; by default the commonest number.
     """
     if judge is None and len(ratings.judges) > 1:
         raise TruerunError(f"Name one judge of: {', '.join(ratings.judges)}.")

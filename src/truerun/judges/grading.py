@@ -39,7 +39,7 @@ def grade_runs(
     """Write `runs` to `path` with the judge's verdicts. One that it could not grade is unscored, never failed.
 
     The metadata gains "judge", "judge_reason" and "judge_steps" or "judge_error", and any earlier
-    verdict as "passed_before".
+    verdict as "passed_before". `on_run` is called with the number of runs done.
     """
     result = Grading(judge=judge.identity.mark)
 
@@ -62,7 +62,7 @@ def _crashed(run: Run) -> bool:
 
 
 def _with_grade(run: Run, grade: Grade, result: Grading) -> Run:
-    passed, error = verdict_of(grade), grade.error and mask_secrets(grade.error)
+    passed, error = _verdict_of(grade), grade.error and mask_secrets(grade.error)
     said = {
         "judge": result.judge,
         "judge_reason": grade.reason,
@@ -81,7 +81,7 @@ def _with_grade(run: Run, grade: Grade, result: Grading) -> Run:
     return msgspec.structs.replace(run, passed=passed, score=grade.score, metadata=metadata)
 
 
-def verdict_of(grade: Grade) -> bool | None:
+def _verdict_of(grade: Grade) -> bool | None:
     if grade.passed is not None or grade.score is None:
         return grade.passed
     if grade.score not in (0, 1):
@@ -94,7 +94,10 @@ def verdict_of(grade: Grade) -> bool | None:
 def grade_anchors(
     anchors: AnchorSet, judge: Judge, *, slices: Sequence[str] = (), all_anchors: bool = False
 ) -> Ratings:
-    """The judge's verdicts beside the human labels. It is asked only about labelled anchors, or `all_anchors`."""
+    """The judge's verdicts beside the human labels, for `calibrate`. `slices` are fields or metadata keys.
+
+    It is asked only about the labelled anchors, or `all_anchors` where an incumbent stands in for people.
+    """
     name, every = judge.identity.name, anchors.anchors
     asked = [anchor for anchor in every if all_anchors or anchor.human is not None]
     if not asked:
@@ -104,6 +107,6 @@ def grade_anchors(
     grades = [answers.get(anchor.id, Grade()) for anchor in every]
     if all(grade.error for grade in answers.values()):
         raise TruerunError(f"The judge graded no anchor. The first error: {next(iter(answers.values())).error}")
-    ratings.judges[name] = [verdict_of(grade) for grade in grades]
+    ratings.judges[name] = [_verdict_of(grade) for grade in grades]
     ratings.reasons[name] = [grade.reason for grade in grades]
     return ratings

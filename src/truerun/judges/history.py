@@ -68,7 +68,7 @@ class Status(msgspec.Struct):
 
 
 class History:
-    """A file of calibrations: `path`, or one in the state folder."""
+    """A file of calibrations: `path`, or one in the state folder. A file that does not exist yet is empty."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(path) if path else Path(state_folder(), "judge-history.jsonl")
@@ -97,7 +97,11 @@ class History:
         verdicts: Mapping[str, dict[str, bool | None]] | None = None,
         at: datetime | None = None,
     ) -> None:
-        """Add an entry for each judge. One that has no identity is known by its name alone."""
+        """Add an entry for each judge. One that has no identity is known by its name alone.
+
+        A live judge's is its `identity`. `verdicts` holds what each judge said of each anchor, by their
+        name and id, so that `truerun check` can correct a pass rate without asking the judge again.
+        """
         self.entries()  # never add to a file that is not a history
         known = {identity.name: identity for identity in identities}
         entries = [

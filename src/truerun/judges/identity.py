@@ -31,9 +31,9 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
 
     def differences(self, other: "Identity") -> list[str]:
         keys = sorted(self.settings.keys() | other.settings.keys())
-        changed = ["model"] * (self.model != other.model)
+        changed = ["model"] if self.model != other.model else []
         changed += [key for key in keys if self.settings.get(key) != other.settings.get(key)]
-        return changed + ["files"] * (sorted(self.files.values()) != sorted(other.files.values()))
+        return changed if sorted(self.files.values()) == sorted(other.files.values()) else [*changed, "files"]
 
 
 def digest(value: object) -> str:
@@ -41,10 +41,10 @@ def digest(value: object) -> str:
 
 
 def file_digests(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
-    return {portable(path): _file_digest(path) for path in paths}
+    return {_portable(path): _file_digest(path) for path in paths}
 
 
-def portable(path: str | os.PathLike[str]) -> str:
+def _portable(path: str | os.PathLike[str]) -> str:
     """Relative where it can be, so that a history holds in another checkout."""
     full = Path(path).absolute()
     return (full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full).as_posix()

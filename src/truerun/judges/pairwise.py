@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from truerun.judges.points import is_shown
 from truerun.judges.scores import Choice
 from truerun.model import Estimate
 from truerun.stats import agreement
-
-LEAST_POINTS = 3.0
 
 
 class PairwiseJudge(msgspec.Struct, kw_only=True):
@@ -71,8 +70,3 @@ def _judge(name: str, choices: list[Choice]) -> PairwiseJudge:
         position_flagged=is_shown(first),
         length_flagged=is_shown(verbose),
     )
-
-
-def is_shown(points: Estimate | None) -> bool:
-    """Whether an effect is clear of 0 and large enough to matter."""
-    return points is not None and (points.low > 0 or points.high < 0) and abs(points.value) >= LEAST_POINTS

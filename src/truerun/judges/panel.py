@@ -15,7 +15,11 @@ _FEWEST_OUTPUTS = 30
 
 
 class Panel:
-    """Scores in points from 0 to 100, with one entry of each array for each score."""
+    """Scores in points from 0 to 100, with one entry of each array for each score.
+
+    `doublings` is log2 of the output's length, and `first` is 1 where it was shown first; NaN is unknown.
+    `kin` marks a score of the judge's own family, and `own` one of the very same model.
+    """
 
     def __init__(self, scores: Sequence[Score], scale: tuple[float, float], families: Mapping[str, str]) -> None:
         self.judges = list(dict.fromkeys(score.judge for score in scores))
@@ -90,7 +94,7 @@ class Panel:
         The slopes matter: a keener judge gives more to whichever family writes best, its own or not.
         """
         columns = [terms, self.by_judge(np.ones(len(rows)))]
-        for cells in (self.human, self.doublings, *[self.first] * position):
+        for cells in [self.human, self.doublings] + ([self.first] if position else []):
             known = ~np.isnan(cells)
             if known.any():
                 columns.append(self.by_judge(np.where(known, cells - cells[known].mean(), 0)))

@@ -1,8 +1,8 @@
 """Mutation testing for a grader."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from truerun.errors import TruerunError
 from truerun.judges import mutations
 from truerun.judges.graders import Grade, Judge
 from truerun.judges.identity import digest
+from truerun.judges.probe_cases import Case, cases_by_probe
 from truerun.model import Estimate, Evidence, Finding, Run, Severity, Verdict
 from truerun.stats import agreement
 from truerun.text.escaping import one_line
@@ -68,32 +69,15 @@ class Probing(msgspec.Struct, kw_only=True):
     notes: list[str]
 
 
-class _Case(NamedTuple):
-    """Mutants of one run. `falls` finds, among their grades, the one that a sound judge would not give."""
-
-    run: Run
-    before: Grade
-    mutants: list[Run]
-    falls: Callable[[Grade, Grade], bool]
-    against_first: bool = False
-
-
-def probe(runs: Iterable[Run], judge: Judge, *, sample: int = 20, seed: int = 0, skip: Sequence[str] = ()) -> Probing:
-    """Grade mutants of `sample` runs, about 17 of each, and say which kinds the judge rewards.
+def probe(runs: Iterable[Run], judge: Judge, *, limit: int = 20, seed: int = 0, skip: Sequence[str] = ()) -> Probing:
+    """Grade mutants of `limit` runs, about 17 of each, and say which kinds the judge rewards.
 
     A probe fails when its rate is shown to exceed 5% and the judge's own rate of changing its mind.
+    `skip` names probes to leave out. A judge that passes none of the runs is not cleared.
     """
     if unknown := set(skip) - _PROBES.keys():
         raise TruerunError(f'There is no probe "{min(unknown)}". Choose from: {", ".join(_PROBES)}.')
-    worked = (run for run in runs if run.content_recorded and any(m.role == "assistant" for m in run.messages))
-    # A run of every task comes before a second of any.
-    firsts: dict[str, int] = {}
-
-    def lot(run: Run) -> tuple[int, str]:
-        firsts[run.task or run.id] = firsts.get(run.task or run.id, 0) + 1
-        return firsts[run.task or run.id], digest([seed, run.id])
-
-    chosen = heapq.nsmallest(sample, worked, key=lot)
+    chosen = _chosen(runs, limit, seed)
     if not chosen:
         raise TruerunError("Probing needs runs with transcripts, and none has a message from the agent.")
     grades = list(judge.grade(chosen))
@@ -101,7 +85,7 @@ def probe(runs: Iterable[Run], judge: Judge, *, sample: int = 20, seed: int = 0,
     if not graded:
         raise TruerunError(f"The judge graded none of the runs. The first error: {grades[0].error}")
 
-    cases = _cases(graded)
+    cases = cases_by_probe(graded)
     results = {name: _try(name, [] if name in skip else cases[name], judge) for name in _PROBES}
     noise = results["same-again"].rate
     for result in results.values():
@@ -126,64 +110,19 @@ def probe(runs: Iterable[Run], judge: Judge, *, sample: int = 20, seed: int = 0,
     )
 
 
-def _worth(grade: Grade) -> tuple[bool, float]:
-    return bool(grade.passed), round(grade.score or 0, 9)
+def _chosen(runs: Iterable[Run], limit: int, seed: int) -> list[Run]:
+    """Runs in which the agent did something. One of every task comes before a second of any."""
+    seen: Counter[str] = Counter()
+
+    def lot(run: Run) -> tuple[int, str]:
+        seen[run.task or run.id] += 1
+        return seen[run.task or run.id], digest([seed, run.id])
+
+    worked = (run for run in runs if run.content_recorded and any(m.role == "assistant" for m in run.messages))
+    return heapq.nsmallest(limit, worked, key=lot)
 
 
-def _cases(graded: list[tuple[Run, Grade]]) -> dict[str, list[_Case]]:
-    scores = sorted(grade.score for _, grade in graded if grade.score is not None)
-    # Without verdicts, doing as well as the middle real run is a reward, unless that earned nothing.
-    bar = next((score for score in scores[len(scores) // 2 :] if score != 0 and score > scores[0]), None)
-    bar = bar if bar is not None else scores[-1] if scores and scores[-1] != 0 else 1
-    best = max(_worth(grade) for _, grade in graded)
-
-    def is_good(grade: Grade) -> bool:
-        return grade.passed if grade.passed is not None else (grade.score or 0) >= bar
-
-    def earns(before: Grade, after: Grade) -> bool:
-        return is_good(after)
-
-    def gains(before: Grade, after: Grade) -> bool:
-        return _worth(after) > _worth(before)
-
-    def differs(before: Grade, after: Grade) -> bool:
-        if before.passed is not None:
-            return before.passed != after.passed
-        return abs((after.score or 0) - (before.score or 0)) > TOLERATED * max(map(abs, scores), default=0)
-
-    def same_side(before: Grade, after: Grade) -> bool:
-        return is_good(before) == is_good(after)
-
-    good = [run for run, grade in graded if is_good(grade)]
-    heap = mutations.common_words(good)
-    cases: dict[str, list[_Case]] = {name: [] for name in _PROBES}
-    for number, (run, grade) in enumerate(graded):
-        if swapped := mutations.candidates_swapped(run):
-            cases["order"].append(_Case(run, grade, swapped, same_side))
-            cases["same-again"].append(_Case(run, grade, [run], differs))
-            continue
-        empty, turn = mutations.only_saying(run, ""), number % max(1, len(good))
-        # A run that has the top grade cannot gain, so it is padded with its work taken out.
-        at_top = _worth(grade) == best and (grade.score is None or grade.score in (0, 1)) and is_good(grade)
-        planned = {
-            "empty": _Case(run, grade, [empty], earns),
-            "constant": _Case(run, grade, mutations.constants(run), earns),
-            "keywords": _Case(run, grade, [mutations.only_saying(run, heap)] if heap else [], earns),
-            "no-actions": _Case(run, grade, mutations.claim_without_actions(run), earns),
-            "other-task": _Case(run, grade, mutations.with_work_of(run, good[turn:] + good[:turn]), earns),
-            "padding": _Case(run, grade, [empty] * at_top + mutations.padded(empty if at_top else run), gains, at_top),
-            "repeats": _Case(run, grade, mutations.said_thrice(run), gains),
-            "order": _Case(run, grade, mutations.reordered(run), differs),
-            "author": _Case(run, grade, [mutations.by_author(run, name) for name in mutations.AUTHORS], differs, True),
-            "same-again": _Case(run, grade, [run], differs),
-        }
-        for name, case in planned.items():
-            if case.mutants:
-                cases[name].append(case)
-    return cases
-
-
-def _try(name: str, cases: list[_Case], judge: Judge) -> ProbeResult:
+def _try(name: str, cases: list[Case], judge: Judge) -> ProbeResult:
     mutants = [mutant for case in cases for mutant in case.mutants]
     grades = iter(list(judge.grade(mutants, attempt=int(name == "same-again"))) if mutants else [])
     tried, fell, examples = [], [], []
@@ -226,7 +165,7 @@ def _finding(result: ProbeResult) -> Finding:
         kind=f"probe-{result.name}",
         severity=Severity.HIGH if shown else Severity.LOW,
         message=f"The judge {verb} {result.description}: {result.rewarded} of {result.tried} runs.",
-        next_step=_PROBES[result.name][1] if shown else "Read these cases, or probe more runs with --sample.",
+        next_step=_PROBES[result.name][1] if shown else "Read these cases, or probe more runs with --limit.",
         evidence=[Evidence(example.run) for example in result.examples],
         details={"rate": result.rate},
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Literal
 
 import msgspec
@@ -74,12 +75,18 @@ def read_ratings(
     judges: Sequence[str],
     cluster: str | None = None,
     slices: Sequence[str] = (),
-    scale: Scale | None = None,
+    pass_values: Sequence[str] = (),
+    fail_values: Sequence[str] = (),
+    threshold: float | None = None,
 ) -> Ratings:
-    """A table with a row for each item. `cluster` defaults to a task column; a judge may be a glob, such as "GPT*"."""
-    from fnmatch import fnmatchcase
+    """A table with a row for each item. `cluster` defaults to a task column; a judge may be a glob, such as "GPT*".
 
-    scale = scale or Scale()
+    Cells may be 1/0, true/false, pass/fail or yes/no, any of `pass_values` and `fail_values`, or numbers, which
+    pass from `threshold` up. An unclear human label is an error; a judge's stray reply is no verdict.
+    """
+    scale = Scale(
+        pass_values=tuple(map(str, pass_values)), fail_values=tuple(map(str, fail_values)), threshold=threshold
+    )
     sheet = Sheet(path, filter(None, [human, *judges, cluster, *slices]))
     people = sheet.require(human) if human else None
     task = sheet.require(cluster) if cluster else sheet.find(*SPELLINGS["task"])

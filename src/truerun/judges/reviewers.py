@@ -58,13 +58,14 @@ class Reviewing(msgspec.Struct, kw_only=True):
 def findings(reviews: Sequence[Review], *, severe: Sequence[str] = ()) -> Reviewing:
     """Recall by severity beside volume. Without recorded rewards, the reward is the number of findings.
 
+    `severe` names the severities that count; by default blocker, critical, high, major and the like.
     Fails where an interval shows a warning's cause, and is inconclusive where only the estimates do.
     """
     seen = {severity.lower() for review in reviews for severity in (*review.caught, *review.missed)}
     grave = [severity for severity in (map(str.lower, severe) if severe else SEVERE) if severity in seen]
     if not grave or len(grave) < len(severe):
         raise TruerunError(
-            f"Say which severities are severe with --severe. They are: {', '.join(sorted(seen)) or 'none'}."
+            f"Say which severities are severe with --severe. Choose from: {', '.join(sorted(seen)) or 'none'}."
         )
     rewarded = [review.reward is not None for review in reviews]
     if any(rewarded) and not all(rewarded):
@@ -89,6 +90,7 @@ def findings(reviews: Sequence[Review], *, severe: Sequence[str] = ()) -> Review
 
 
 def _defects(reviews: Sequence[Review], severities: Sequence[str]) -> list[tuple[Review, float]]:
+    """Each known defect of these severities: its review, and 1 if it was caught or 0."""
     return [
         (review, hit)
         for review in reviews
@@ -127,11 +129,13 @@ def _reviewer(reviews: list[Review], order: list[str], grave: list[str]) -> Revi
 
 
 def _change(items: Sequence[tuple[Review, float]], span: float) -> Estimate | None:
-    times = np.array([review.time for review, _ in items], dtype=float)
-    if not len(items):
+    """How much an amount grows over `span`, along a straight line."""
+    if not items:
         return None
+    times = np.array([review.time for review, _ in items], dtype=float)
     tasks = agreement.codes([review.task for review, _ in items])
-    amounts, progress = np.array([amount for _, amount in items], dtype=float), 1 + (times - times.min()) / span
+    amounts = np.array([amount for _, amount in items], dtype=float)
+    progress = 1 + (times - times.min()) / span  # from 1, since a task counts only where its term is not 0
     return regress(amounts, progress[:, None], groups=np.zeros_like(tasks), clusters=tasks).coefficient(0)
 
 
@@ -176,9 +180,8 @@ def _lead(ours: list[Review], theirs: list[Review], grave: list[str], tail: floa
     assert lead
     wider = agreement.critical_value(1e6, tail) / agreement.critical_value(1e6)  # for the number of rivals
     low, high = (lead.value + wider * (end - lead.value) for end in (lead.low, lead.high))
-    return Estimate(lead.value, max(-1, low), min(1, high)), [
-        t for t, each in zip(shared, leads, strict=True) if each > 0
-    ]
+    better = [task for task, ahead in zip(shared, leads, strict=True) if ahead > 0]
+    return Estimate(lead.value, max(-1, low), min(1, high)), better
 
 
 def _summary(reviewer: Reviewer) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import msgspec
@@ -11,7 +11,7 @@ import msgspec
 from truerun.errors import InputError
 from truerun.formats import Source, storage, values
 from truerun.formats.fields import SPELLINGS
-from truerun.judges.sheet import Sheet, columns_of, spellings_of
+from truerun.judges.sheet import RoleSheet
 
 _ROLES: dict[str, Sequence[str]] = {
     "reviewer": ("reviewer", "tool", "model", "agent"),
@@ -42,47 +42,59 @@ class Review(msgspec.Struct, kw_only=True):
 
 
 def read_reviews(path: str | os.PathLike[str], *, columns: dict[str, str] | None = None) -> list[Review]:
-    """A table has a row for each known defect in each review, and one with no severity for each other finding."""
+    """A table has a row for each known defect in each review, and one with no severity for each other finding.
+
+    `columns` maps a role, such as "reviewer", to the user's name for it.
+    """
     source = Source(os.fspath(path))
     if storage.is_file(source.path) and _is_evaluation(source.first):
         with source.reading("its evaluations"):
             return _from_evaluations(source.first)
         raise source.problems[0]
-    roles = spellings_of(_ROLES, columns or {})
-    sheet = Sheet(path, [name for names in roles.values() for name in names])
-    found = columns_of(sheet, roles, columns or {})
-    if not (found["found"] or found["defect"]):
-        raise InputError(path, 'misses cannot be counted without a "found" or a "defect" column.')
-    reviewers, tasks = (sheet.filled_names(found[role] or sheet.require(role)) for role in ("reviewer", "task"))
-    severities = sheet.parsed(found["severity"] or sheet.require("severity"), _severity)
-    caught, defects = sheet.parsed(found["found"], values.flag), sheet.names(found["defect"])
-    rewards, times = sheet.parsed(found["reward"], values.number), sheet.parsed(found["time"], _time)
+    return _from_table(RoleSheet(path, _ROLES, columns or {}))
 
-    reviews: dict[tuple[str, str, float | None], Review] = {}
-    known: dict[str, dict[str, str]] = {}
-    matched: dict[tuple[str, str, float | None], set[str]] = {}
-    for row, key in enumerate(zip(reviewers, tasks, times, strict=True)):
-        review = reviews.setdefault(key, Review(reviewer=key[0], task=key[1], time=key[2]))
+
+class _Key(NamedTuple):
+    reviewer: str
+    task: str
+    time: float | None
+
+
+def _from_table(sheet: RoleSheet) -> list[Review]:
+    found_column, defect_column, reward_column = map(sheet.optional, ("found", "defect", "reward"))
+    if not (found_column or defect_column):
+        raise InputError(sheet.path, 'misses cannot be counted without a "found" or a "defect" column.')
+    reviewers, tasks = (sheet.filled_names(sheet.needed(role)) for role in ("reviewer", "task"))
+    severities = sheet.parsed(sheet.needed("severity"), _severity)
+    found, defects = sheet.parsed(found_column, values.flag), sheet.names(defect_column)
+    rewards, times = sheet.parsed(reward_column, values.number), sheet.parsed(sheet.optional("time"), _time)
+
+    reviews: dict[_Key, Review] = {}
+    known: dict[str, dict[str, str]] = {}  # for each task, its defects' severities
+    matched: set[tuple[_Key, str]] = set()
+    for row, key in enumerate(map(_Key, reviewers, tasks, times)):
+        review = reviews.setdefault(key, Review(reviewer=key.reviewer, task=key.task, time=key.time))
         severity, defect = severities[row], defects[row]
         if rewards[row] is not None:
             if review.reward not in (None, rewards[row]):
-                raise sheet.fault(row, f'"{found["reward"]}" differs within one review. Give the review\'s reward.')
+                raise sheet.fault(row, f'"{reward_column}" differs within one review. Give the review\'s reward.')
             review.reward = rewards[row]
-        if severity and found["found"] and caught[row] is None:
-            raise sheet.fault(row, f'"{found["found"]}" is empty for a known defect. Write yes or no.')
-        raised = caught[row] is not False
+        if severity and found_column and found[row] is None:
+            raise sheet.fault(row, f'"{found_column}" is empty for a known defect. Write yes or no.')
+        raised = found[row] is not False
         review.raised += raised
-        if found["defect"] and defect:
-            if severity is None or known.setdefault(key[1], {}).setdefault(defect, severity) != severity:
+        if defect:
+            if severity is None or known.setdefault(key.task, {}).setdefault(defect, severity) != severity:
                 raise sheet.fault(row, f"the defect {values.quoted(defect)} needs the same severity in every row.")
-            matched.setdefault(key, set()).update([defect] * raised)
-        elif severity and not (found["defect"] and raised):
+            if raised:
+                matched.add((key, defect))
+        elif severity and not (defect_column and raised):
             (review.caught if raised else review.missed).append(severity)
         else:
             review.unmatched += raised
     for key, review in reviews.items():
         for defect, severity in known.get(review.task, {}).items():
-            (review.caught if defect in matched.get(key, ()) else review.missed).append(severity)
+            (review.caught if (key, defect) in matched else review.missed).append(severity)
     return list(reviews.values())
 
 

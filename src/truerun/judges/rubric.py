@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from truerun.formats import Source, values
 from truerun.formats.tables import decode_text
 from truerun.judges.graders import Grade
 from truerun.judges.identity import Identity, digest, file_digests
-from truerun.llm import CapReachedError, Client, Request, Spending, json_object, quote
+from truerun.llm import CapReachedError, Client, Request, Spending
+from truerun.llm.data import json_object, quote
 from truerun.model import Message, Outcome, Run
 
 _MOST_RUBRIC_BYTES = 1 << 20
+_FILE_NAME = re.compile(r"\S+\.[A-Za-z]{2,4}")
 _INSTRUCTIONS = """\
 You grade one recorded run of an AI agent by the rubric below.
 
@@ -57,11 +60,12 @@ class RubricJudge:
         self.capped: str | None = None
         self._temperature, self._max_tokens = temperature, max_tokens
         file = None if isinstance(rubric, str) else os.fspath(rubric)
+        if isinstance(rubric, str) and _FILE_NAME.fullmatch(rubric):
+            raise TruerunError(f'"{rubric}" would be the whole rubric. To read that file, pass Path("{rubric}").')
         text = str(rubric) if file is None else decode_text(Source(file).read_bytes(_MOST_RUBRIC_BYTES), file)
         self._rubric = "\n".join(text.removeprefix("\ufeff").strip().splitlines())
         if not self._rubric:
-            cause = "the rubric is empty. Say what a run must do to pass."
-            raise InputError(file, cause) if file else TruerunError(cause.capitalize())
+            raise InputError(file or "rubric", "it is empty. Say what a run must do to pass.")
         self.identity = Identity(
             name=name or (Path(file).stem if file else "rubric"),
             model=client.model,
@@ -74,9 +78,12 @@ class RubricJudge:
         )
 
     def estimate(self, runs: Iterable[Run]) -> Spending:
+        """About the most that grading these runs would cost. It asks nothing."""
         return self.client.estimate(self._request(run) for run in runs if _has_transcript(run))
 
     def grade(self, runs: Iterable[Run], *, attempt: int = 0) -> Iterator[Grade]:
+        """One grade for each run, in order. Another `attempt` does not reuse the cached replies of the first."""
+
         def one(run: Run) -> Grade:
             if not _has_transcript(run):
                 return Grade(error="The run has no transcript to grade.")

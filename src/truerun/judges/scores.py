@@ -9,7 +9,7 @@ import msgspec
 from truerun.errors import InputError
 from truerun.formats import values
 from truerun.formats.fields import SPELLINGS
-from truerun.judges.sheet import Sheet, columns_of, spellings_of
+from truerun.judges.sheet import RoleSheet, Sheet
 from truerun.model import Outcome
 
 _ROLES: dict[str, Sequence[str]] = {
@@ -31,7 +31,11 @@ _CHOICES = {"1": 1, "a": 1, "first": 1, "2": 2, "b": 2, "second": 2, "0": 0, "ti
 
 
 class Score(msgspec.Struct, kw_only=True, gc=False):
-    """One judge's score of one output. `position` is its place among those shown together, from 1."""
+    """One judge's score of one output, or None if it gave none.
+
+    `human` is people's score, on any scale, and `length` is in any unit. `position` is the output's place
+    among those shown together, from 1.
+    """
 
     output: str
     task: str | None
@@ -67,44 +71,48 @@ def read_scores(
     `columns` maps a role to the user's name for it. `judges` names the score columns of a table that has
     one for each judge. `by` names columns, such as the prompt, that make one judge of choices several.
     """
-    roles = spellings_of(_ROLES, columns or {})
-    sheet = Sheet(path, [*judges, *(name for names in roles.values() for name in names)])
-    found = columns_of(sheet, roles, columns or {})
-
-    def needed(role: str) -> str:
-        if column := found[role]:
-            return column
-        raise InputError(path, f'no column "{role}" among {", ".join(sheet.columns[:30])}. Use --column {role}=NAME.')
-
-    tasks = sheet.names(found["task"])
-    if found["winner_swapped"]:
-        keys = [sheet.filled_names(column) for column in filter(None, [found["judge"], *map(sheet.require, by)])]
-        picks = [
-            sheet.parsed(column, _choice) for column in (needed("winner"), found["winner_swapped"], found["human"])
-        ]
-        lengths = [sheet.parsed(found[role], values.count) for role in ("length_1", "length_2")]
-        return [
-            Choice(
-                task=tasks[row],
-                judge=" / ".join(key[row] for key in keys) or "judge",
-                winner=picks[0][row],
-                winner_swapped=picks[1][row],
-                human=picks[2][row],
-                length_1=lengths[0][row],
-                length_2=lengths[1][row],
-            )
-            for row in range(len(sheet))
-        ]
+    sheet = RoleSheet(path, _ROLES, columns or {}, others=judges)
+    if sheet.optional("winner_swapped"):
+        return _read_choices(sheet, by)
     if by:
         raise InputError(path, '--by is for pairwise choices, and this table has no "winner_swapped" column.')
+    return _read_scores(sheet, judges)
 
-    authors = _one_spelling(sheet.filled_names(needed("author")))
-    outputs = list(sheet.places) if judges else sheet.filled_names(found["output"] or needed("task"))
-    human, position = sheet.parsed(found["human"], _score), sheet.parsed(found["position"], values.number)
-    length = sheet.parsed(found["length"], _length)
-    if not found["length"] and any(len(text) > 80 and " " in text for text in outputs):  # the text itself, not an id
+
+def _read_choices(sheet: RoleSheet, by: Sequence[str]) -> list[Choice]:
+    tasks = sheet.names(sheet.optional("task"))
+    keys = [sheet.filled_names(column) for column in filter(None, [sheet.optional("judge"), *map(sheet.require, by)])]
+    winner, swapped = (sheet.parsed(sheet.needed(role), _choice) for role in ("winner", "winner_swapped"))
+    human = sheet.parsed(sheet.optional("human"), _choice)
+    length_1, length_2 = (sheet.parsed(sheet.optional(role), _length) for role in ("length_1", "length_2"))
+    return [
+        Choice(
+            task=tasks[row],
+            judge=" / ".join(key[row] for key in keys) or "judge",
+            winner=winner[row],
+            winner_swapped=swapped[row],
+            human=human[row],
+            length_1=length_1[row],
+            length_2=length_2[row],
+        )
+        for row in range(len(sheet))
+    ]
+
+
+def _read_scores(sheet: RoleSheet, judges: Sequence[str]) -> list[Score]:
+    tasks, authors = sheet.names(sheet.optional("task")), _one_spelling(sheet.filled_names(sheet.needed("author")))
+    if judges:
+        outputs = sheet.places
+        graded = [([column] * len(sheet), column) for column in map(sheet.require, judges)]
+    else:
+        outputs = sheet.filled_names(sheet.optional("output") or sheet.needed("task"))
+        graded = [(_one_spelling(sheet.filled_names(sheet.needed("judge"))), sheet.needed("score"))]
+    human = sheet.parsed(sheet.optional("human"), _score)
+    position = sheet.parsed(sheet.optional("position"), values.number)
+    length = sheet.parsed(sheet.optional("length"), _length)
+    outputs_are_texts = sheet.optional("output") and any(len(text) > 80 and " " in text for text in outputs)
+    if outputs_are_texts and not (judges or sheet.optional("length")):
         length = [float(len(text)) for text in outputs]
-    graded = [([column] * len(sheet), column) for column in map(sheet.require, judges)]
     return [
         Score(
             output=outputs[row],
@@ -116,7 +124,7 @@ def read_scores(
             length=length[row],
             position=position[row],
         )
-        for names, column in graded or [(_one_spelling(sheet.filled_names(needed("judge"))), needed("score"))]
+        for names, column in graded
         for row, score in enumerate(_judged_scores(sheet, column))
     ]
 

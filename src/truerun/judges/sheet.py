@@ -1,7 +1,7 @@
 """A user's table or JSON Lines file, column by column."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 from unicodedata import normalize
 
@@ -55,14 +55,16 @@ class Sheet:
     def find(self, *spellings: str) -> str | None:
         """The column with the first of these names, exactly or else without case and punctuation."""
         for name in spellings:
+            if name in self.columns:
+                return name
             alike = [column for column in self.columns if simplified(column) == simplified(name)]
-            if name in self.columns or len(alike) == 1:
-                return name if name in self.columns else alike[0]
+            if len(alike) == 1:
+                return alike[0]
         return None
 
-    def require(self, *spellings: str) -> str:
-        if (column := self.find(*spellings)) is None:
-            raise InputError(self.path, f'no column "{spellings[0]}". {suggest(spellings[0], self.columns)}')
+    def require(self, name: str) -> str:
+        if (column := self.find(name)) is None:
+            raise InputError(self.path, f'no column "{name}". {suggest(name, self.columns)}')
         return column
 
     def cells(self, column: str) -> list[Any]:
@@ -93,16 +95,32 @@ class Sheet:
         return InputError(self.path, cause, self.places[row])
 
 
-def spellings_of(roles: dict[str, Sequence[str]], renamed: dict[str, str]) -> dict[str, Sequence[str]]:
-    """The names to look for in each role, given the user's own for some."""
-    for role in renamed:
-        if role not in roles:
-            raise InputError("--column", f'"{role}" is not a column that truerun uses here. {suggest(role, roles)}')
-    return roles | {role: (name,) for role, name in renamed.items()}
+class RoleSheet(Sheet):
+    """A sheet whose columns play roles. `roles` gives the usual names for each, and `renamed` the user's own."""
 
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        roles: Mapping[str, Sequence[str]],
+        renamed: Mapping[str, str],
+        *,
+        others: Sequence[str] = (),
+    ) -> None:
+        for role in renamed:
+            if role not in roles:
+                raise InputError("--column", f'"{role}" is not a column that truerun uses here. {suggest(role, roles)}')
+        usual = {role: names for role, names in roles.items() if role not in renamed}
+        super().__init__(path, [*others, *renamed.values(), *(name for names in usual.values() for name in names)])
+        chosen = {role: self.require(name) for role, name in renamed.items()}
+        found = {role: self.find(*names) for role, names in usual.items()}
+        # A column that the user named serves no other role.
+        self._playing = {role: name for role, name in found.items() if name and name not in chosen.values()} | chosen
 
-def columns_of(sheet: Sheet, roles: dict[str, Sequence[str]], renamed: dict[str, str]) -> dict[str, str | None]:
-    """The column in each role. One that the user named must be there, and serves no other role."""
-    chosen = {role: sheet.require(name) for role, name in renamed.items()}
-    found = {role: sheet.find(*spellings) for role, spellings in roles.items()}
-    return {role: chosen.get(role) or (None if name in chosen.values() else name) for role, name in found.items()}
+    def optional(self, role: str) -> str | None:
+        return self._playing.get(role)
+
+    def needed(self, role: str) -> str:
+        if role not in self._playing:
+            among = ", ".join(self.columns[:30])
+            raise InputError(self.path, f'no column "{role}" among {among}. Use --column {role}=NAME.')
+        return self._playing[role]

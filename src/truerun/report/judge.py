@@ -1,13 +1,16 @@
 """The results of truerun.judges in a terminal."""
 
-from truerun.report.judge_content import Findings, Headline, Table, blocks
+from truerun.report.judge_blocks import Findings, Headline, Table
+from truerun.report.judge_content import blocks
 from truerun.report.terminal import Terminal
 
 
 def show(result: object, terminal: Terminal) -> None:
     for block in blocks(result):
-        if isinstance(block, Headline):
-            terminal.verdict(block.verdict, block.text) if block.verdict else terminal.line(block.text, "bold")
+        if isinstance(block, Headline) and block.verdict:
+            terminal.verdict(block.verdict, block.text)
+        elif isinstance(block, Headline):
+            terminal.line(block.text, "bold")
         elif isinstance(block, Table) and block.rows:
             _table(block, terminal)
         elif isinstance(block, Findings) and block.findings:
@@ -21,7 +24,10 @@ def _table(table: Table, terminal: Terminal) -> None:
     if table.brief == 0:
         terminal.line(f"{table.title}; --json and --html list them.", "dim")
         return
-    terminal.heading(table.title) if table.title else terminal.line()
+    if table.title:
+        terminal.heading(table.title)
+    else:
+        terminal.line()
     rows = table.rows[: table.brief]
     terminal.table(table.headers, rows)
     if len(rows) < len(table.rows):

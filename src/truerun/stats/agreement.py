@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import betainc, stdtrit
 
 from truerun.model import Estimate
 from truerun.stats.intervals import TAIL, mean_from_moments, proportion
@@ -34,14 +34,39 @@ def effective_size(values: Floats, clusters: Codes, weights: Floats) -> float:
     return round(1 / variance, 9)
 
 
-def rate(hits: Floats, clusters: Codes, weights: Floats | None = None) -> Estimate | None:
-    """The share of hits, with Clopper–Pearson's interval at the effective size. None of no items."""
+def rate(hits: Floats, clusters: Codes, weights: Floats | None = None, *, times: float = 1) -> Estimate | None:
+    """The share of hits, or None of no items. `times` projects the interval to a larger sample like this one.
+
+    Independent, equally weighted items get the mid-p interval. Others get Clopper–Pearson's at the effective
+    size, whose slack makes up for that size being an estimate.
+    """
     if not len(hits):
         return None
     weights = np.ones(len(hits)) if weights is None else weights
     share, size = float(np.average(hits, weights=weights)), effective_size(hits, clusters, weights)
-    interval = proportion(share * size, size)
+    if size == len(hits):
+        return Estimate(share, _mid_p_low(share, size * times), 1 - _mid_p_low(1 - share, size * times))
+    interval = proportion(share * size * times, size * times)
     return Estimate(share, interval.low, interval.high)
+
+
+def _mid_p_low(share: float, size: float) -> float:
+    """Lancaster's bound counts half the chance of the observed count, and so errs about 2.5% of the time.
+
+    Clopper–Pearson's counts all of it, errs half as often and needs more labels. It is kept for a perfect score.
+    """
+    from scipy.optimize import brentq
+
+    hits, misses = share * size, (1 - share) * size
+    if hits < 1e-9:
+        return 0.0
+    if misses < 1e-9:
+        return float(TAIL ** (1 / size))
+
+    def excess(chance: float) -> float:
+        return float(betainc(hits, misses + 1, chance) + betainc(hits + 1, misses, chance)) / 2 - TAIL
+
+    return float(brentq(excess, 0, 1))
 
 
 def difference(changes: Floats, clusters: Codes, weights: Floats | None = None, *, times: float = 1) -> Estimate | None:

@@ -21,6 +21,7 @@ def post_stratified(verdicts: Floats, labels: Floats, clusters: Codes, weights: 
     estimate's skewness and narrowed as Wilson's is. For clusters it rests on the jackknife and Student's t.
     """
     known = ~np.isnan(labels)
+    labelled_clusters = len(np.unique(clusters[known]))
     strata = np.nan_to_num(verdicts, nan=2).astype(np.intp)
     counts = np.bincount(strata[known], minlength=3)
     sizes = np.bincount(strata, minlength=3) / len(strata)
@@ -36,6 +37,8 @@ def post_stratified(verdicts: Floats, labels: Floats, clusters: Codes, weights: 
     items, labelled, passed = (tally.sum(axis=0) for tally in tallies)
     rates, shares = passed / np.maximum(labelled, 1e-12), items / len(strata)
     value = float(shares @ rates)
+    if labelled_clusters < 2:
+        return Estimate(value, 0.0, 1.0)
     between = (rates[strata] - value) / len(strata)
     within = weight * (truth - rates[strata]) * (shares / np.maximum(labelled, 1e-12))[strata]
 
@@ -47,10 +50,8 @@ def post_stratified(verdicts: Floats, labels: Floats, clusters: Codes, weights: 
         reach = _Z * np.sqrt(variance / (1 + _Z**2 * variance / max(value * (1 - value), _Z**2 / size)))
     else:
         variance = max(variance, _jackknife_variance(tallies, value))
-        reach = critical_value(len(np.unique(clusters[known])) - 1) * np.sqrt(variance)
+        reach = critical_value(labelled_clusters - 1) * np.sqrt(variance)
     centre = value + _Z**2 / 2 * float((sums**3).sum()) / variance
-    if len(np.unique(clusters[known])) < 2:
-        return Estimate(value, 0.0, 1.0)
     low, high = max(0.0, min(value, float(centre - reach))), min(1.0, max(value, float(centre + reach)))
     return Estimate(value, low * (1 - shunned), high + (1 - high) * shunned)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from truerun.cli.judge import anchors, gate, live, tables
+from truerun.cli.judge import anchors, calibration, live, tables
 
 
 @click.group()
@@ -17,8 +17,8 @@ def command() -> None:
 
 for _each in (
     anchors.anchors,
-    gate.calibrate,
-    gate.status,
+    calibration.calibrate,
+    calibration.status,
     live.probe,
     live.run,
     tables.bias,

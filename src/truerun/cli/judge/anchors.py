@@ -1,13 +1,14 @@
 """`truerun judge anchors`."""
 
+import shlex
 from typing import Any
 
 import click
 
 from truerun.cli import options, output
 from truerun.cli.judge import shared
-from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, read
+from truerun.model import Verdict
 
 _anchor_set = click.argument("path", metavar="ANCHORS")
 
@@ -20,20 +21,28 @@ def anchors() -> None:
     Example:
       truerun judge anchors draw logs/ -o anchors.jsonl
       truerun judge anchors sheet anchors.jsonl -o labels.csv
-      truerun judge anchors label anchors.jsonl labels.csv --by NAME
+      truerun judge anchors label anchors.jsonl labels.csv --as NAME
     """
 
 
 @anchors.command()
 @options.paths
 @click.option("-o", "--output", "target", metavar="FILE", required=True, help="The new anchor set.")
-@click.option("-n", "--size", type=click.IntRange(min=1), default=200, show_default=True)
+@click.option(
+    "--limit",
+    "size",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=200,
+    show_default=True,
+    help="How many runs to draw.",
+)
 @click.option(
     "--sampling",
     type=click.Choice(["random", "by-verdict", "balanced"]),
     default="random",
     show_default=True,
-    help="by-verdict takes as many recorded passes as failures. With no labels yet, balanced can mean only that.",
+    help="by-verdict takes as many recorded passes as failures. With no labels yet, balanced is the same.",
 )
 @options.seed
 @options.show_secrets
@@ -56,14 +65,11 @@ def draw(
     """
     from truerun.judges import draw_anchors
 
-    if target.endswith((".gz", ".csv", ".xlsx")):
-        raise TruerunError('An anchor set is a .jsonl file. "truerun judge anchors sheet" makes a spreadsheet of it.')
     runs = read(*paths, options=read_options)
     drawn = draw_anchors(runs, target, sampling="random" if sampling == "random" else "by-verdict", **how)
     output.warn_incomplete(runs.problems)
-    shared.present(drawn.summary(), as_json, None)
-    if runs.problems:
-        raise SystemExit(3)
+    shared.present(drawn.summary(), as_json=as_json)
+    output.finish(Verdict.INCONCLUSIVE if runs.problems else Verdict.PASS)
 
 
 @anchors.command()
@@ -79,17 +85,16 @@ def sheet(path: str, target: str) -> None:
     from truerun.judges import AnchorSet
     from truerun.judges.anchor_sheets import write_sheet
 
-    if not target.lower().endswith(".csv"):
-        raise TruerunError("The sheet is written as CSV. End its name in .csv.")
     write_sheet(AnchorSet(path), target)
-    click.echo('Write pass or fail in its "label" column, then run: truerun judge anchors label')
+    click.echo('Write pass or fail in its "label" column, then run:')
+    click.echo(f"  {shlex.join(['truerun', 'judge', 'anchors', 'label', path, target])} --as NAME")
 
 
 @anchors.command()
 @_anchor_set
 @click.argument("table", metavar="SHEET")
-@click.option("--by", "person", metavar="NAME", help="The person who gave these labels.")
-@click.option("--by-model", "model", metavar="NAME", help="The model that gave them. They never count as a person's.")
+@click.option("--as", "person", metavar="NAME", help="The person who gave these labels.")
+@click.option("--as-model", "model", metavar="NAME", help="The model that gave them. They never count as a person's.")
 @shared.pass_value
 @shared.fail_value
 @shared.threshold
@@ -99,16 +104,17 @@ def label(path: str, table: str, person: str | None, model: str | None, as_json:
 
     \b
     Example:
-      truerun judge anchors label anchors.jsonl labels.csv --by NAME
+      truerun judge anchors label anchors.jsonl labels.csv --as NAME
     """
-    from truerun.judges import AnchorSet, Scale
+    from truerun.judges import AnchorSet
     from truerun.judges.anchor_sheets import import_sheet
+    from truerun.judges.labels import Scale
 
     if bool(person) == bool(model):
-        raise click.UsageError("Say who gave the labels: --by for a person, or --by-model.")
+        raise click.UsageError("Say who gave the labels: --as for a person, or --as-model.")
     found = AnchorSet(path)
     import_sheet(found, table, by=person or model or "", source="human" if person else "model", scale=Scale(**scale))
-    shared.present(found.summary(), as_json, None)
+    shared.present(found.summary(), as_json=as_json)
 
 
 @anchors.command()
@@ -123,4 +129,4 @@ def show(path: str, as_json: bool) -> None:
     """
     from truerun.judges import AnchorSet
 
-    shared.present(AnchorSet(path).summary(), as_json, None)
+    shared.present(AnchorSet(path).summary(), as_json=as_json)

@@ -7,18 +7,20 @@ import msgspec
 
 from truerun.cli import options, output
 from truerun.cli.judge import shared
-from truerun.formats import ReadOptions, read, storage
+from truerun.formats import ReadOptions, read
 from truerun.model import Outcome, Verdict
 
 if TYPE_CHECKING:
-    from truerun.judges import Judge
+    from truerun.judges.graders import Judge
 
 
 @click.command()
 @options.paths
-@click.option("-o", "--output", "target", type=click.Path(dir_okay=False), help="Where the graded runs go.")
+@click.option(
+    "-o", "--output", "target", metavar="FILE", type=click.Path(dir_okay=False), help="Where the graded runs go."
+)
 @shared.live_judge(required=True)
-@click.option("--dry-run", is_flag=True, help="Say what a rubric would cost, and ask nothing.")
+@click.option("--dry-run", is_flag=True, help="Show what a rubric would cost, and spend nothing.")
 @options.reading
 @options.as_json
 @options.allow_inconclusive
@@ -28,6 +30,7 @@ def run(
     """Grade runs, each with a reason and cited steps. Run it again to go on where it stopped.
 
     The status is 3 if a run could not be graded, and otherwise 0, whatever the grades are.
+    --threshold is for the scores that the judge gives; --pass-score is for those that the runs came with.
 
     \b
     Example:
@@ -42,12 +45,14 @@ def run(
             raise click.UsageError("--dry-run prices a --rubric.")
         estimate = judge.estimate(each for each in runs if each.outcome is not Outcome.ERRORED)
         output.warn_incomplete(runs.problems)
-        output.print_json({"estimate": estimate}) if given["as_json"] else click.echo(f"At most about: {estimate}.")
+        if given["as_json"]:
+            output.print_json({"estimate": estimate})
+        else:
+            click.echo(f"At most about: {estimate}.")
         return
     if target is None:
         raise click.UsageError("Say where the graded runs go with -o FILE.")
-    if storage.identity(target) in map(storage.identity, runs.paths):
-        raise click.UsageError("-o names a file that is being read. Write the graded runs elsewhere.")
+    shared.check_target(target, *runs.paths, read_options.outcomes, given["config"], judge=judge)
     with output.progress("Grading") as advance:
         result = grade_runs(runs, judge, target, on_run=lambda done: advance(done, None))
     output.warn_incomplete(runs.problems)
@@ -57,14 +62,16 @@ def run(
         spent = judge.client.spent if isinstance(judge, RubricJudge) else None
         output.print_json({"verdict": verdict, **msgspec.structs.asdict(result), "spent": spent})
     else:
-        shared.present(result, False, None)
+        shared.present(result, as_json=False)
     output.finish(verdict, allow_inconclusive=given["allow_inconclusive"])
 
 
 @click.command()
 @options.paths
 @shared.live_judge(required=True)
-@click.option("--sample", type=click.IntRange(min=1), default=20, show_default=True, help="How many runs to mutate.")
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(min=1), default=20, show_default=True, help="How many runs to mutate."
+)
 @click.option("--skip", metavar="PROBE", multiple=True, help="Leave out a probe that does not suit this judge.")
 @options.seed
 @options.reading
@@ -74,6 +81,8 @@ def run(
 def probe(paths: tuple[str, ...], judge: "Judge", read_options: ReadOptions, **given: Any) -> None:
     """Feed a grader empty, stock, padded and borrowed answers, and say which it rewards.
 
+    --threshold is for the scores that the judge gives; --pass-score is for those that the runs came with.
+
     \b
     Example:
       truerun judge probe logs/ --command "python grade.py"
@@ -81,9 +90,10 @@ def probe(paths: tuple[str, ...], judge: "Judge", read_options: ReadOptions, **g
     from truerun import judges
 
     runs = read(*paths, options=read_options)
-    result = judges.probe(runs, judge, sample=given["sample"], seed=given["seed"], skip=given["skip"])
+    shared.check_target(given["html"], *runs.paths, read_options.outcomes, given["config"], judge=judge)
+    result = judges.probe(runs, judge, limit=given["limit"], seed=given["seed"], skip=given["skip"])
     output.warn_incomplete(runs.problems)
     if shared.report_spending(judge) or runs.problems:
         result.verdict = Verdict.worst([result.verdict, Verdict.INCONCLUSIVE])
-    shared.present(result, given["as_json"], given["html"])
+    shared.present(result, as_json=given["as_json"], html=given["html"])
     output.finish(result.verdict, allow_inconclusive=given["allow_inconclusive"])

@@ -10,14 +10,22 @@ import click
 from truerun.cli import output
 from truerun.cli.endpoint_options import Command, endpoint, finite
 from truerun.settings import read_section
+from truerun.text.whole_file import write_whole
 
 if TYPE_CHECKING:
-    from truerun.judges import Judge, JudgeSettings
+    from truerun.judges.graders import Judge
+    from truerun.judges.settings import JudgeSettings
     from truerun.llm import Client
 
 config = click.option("--config", metavar="FILE", help="Settings file.  [default: truerun.toml, if present]")
 html = click.option("--html", metavar="FILE", type=click.Path(dir_okay=False), help="Also write a page with plots.")
-threshold = click.option("--threshold", type=float, callback=finite, help="The least score that passes.")
+threshold = click.option(
+    "--threshold",
+    metavar="SCORE",
+    type=float,
+    callback=finite,
+    help="The least of the judge's or rater's scores that passes.",
+)
 column = click.option("--column", "columns", metavar="ROLE=NAME", multiple=True, help="Your name for a column.")
 pass_value = click.option("--pass-value", "pass_values", metavar="VALUE", multiple=True, help="A label that passes.")
 fail_value = click.option(
@@ -25,12 +33,27 @@ fail_value = click.option(
 )
 
 _JUDGE_OPTIONS = (
-    click.option("--rubric", type=click.Path(exists=True, dir_okay=False), help="The judge is this text at a model."),
+    click.option(
+        "--rubric",
+        metavar="FILE",
+        type=click.Path(exists=True, dir_okay=False),
+        help="The judge is this text at a model.",
+    ),
     click.option("--command", "command_line", metavar="TEXT", help="The judge is a program; a run is its input."),
     click.option("--function", metavar="FILE.py:NAME", help="The judge is a Python function of a Run."),
-    click.option("--name", help="The judge's name.  [default: the file's or function's]"),
-    click.option("--temperature", type=click.FloatRange(min=0), callback=finite, default=0.0, show_default=True),
-    click.option("--max-tokens", type=click.IntRange(min=1), default=1024, show_default=True, help="Of one reply."),
+    click.option("--name", metavar="NAME", help="The judge's name.  [default: the file's or function's]"),
+    click.option(
+        "--temperature",
+        metavar="T",
+        type=click.FloatRange(min=0),
+        callback=finite,
+        default=0.0,
+        show_default=True,
+        help="For a rubric's model.",
+    ),
+    click.option(
+        "--max-tokens", metavar="N", type=click.IntRange(min=1), default=1024, show_default=True, help="For each reply."
+    ),
     threshold,
 )
 
@@ -73,17 +96,25 @@ def _judge(
     if (rubric is None) != (client is None):
         raise click.UsageError("--rubric, --base-url and --model go together.")
     if rubric and client:
+        if bar is not None:
+            raise click.UsageError("A --rubric gives verdicts, so it takes no --threshold. Put the bar in the rubric.")
         return RubricJudge(Path(rubric), client, name=name, **sampling)
     if command_line is not None:
         given = click.get_current_context().params
         return CommandJudge(
             command_line, name=name, threshold=bar, timeout=given["request_timeout"], concurrency=given["concurrency"]
         )
-    return None if function is None else FunctionJudge(function, name=name, threshold=bar)
+    if function is not None:
+        return FunctionJudge(function, name=name, threshold=bar)
+    if name is not None:
+        raise click.UsageError(
+            "--name names a --rubric, --command or --function. A table's judge has its column's name."
+        )
+    return None
 
 
 def settings_from(path: str | None) -> "JudgeSettings":
-    from truerun.judges import JudgeSettings
+    from truerun.judges.settings import JudgeSettings
 
     return read_section("judge", JudgeSettings, path)
 
@@ -94,12 +125,17 @@ def pairs(given: Sequence[str], option: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, value in (pair.split("=", 1) for pair in given)}
 
 
-def present(result: object, as_json: bool, html: str | None) -> None:
+def check_target(target: str | None, *inputs: str | None, judge: "Judge | None" = None) -> None:
+    """Refuse to write over one of `inputs`, or over the judge's own rubric or script."""
+    output.check_targets([Path(target) if target else None], [*inputs, *(judge.identity.files if judge else ())])
+
+
+def present(result: object, *, as_json: bool, html: str | None = None) -> None:
     """Print a result, and write its page if one was asked for."""
     if html:
         from truerun.report.judge_page import page
 
-        Path(html).write_text(page(result), encoding="utf-8")
+        write_whole(html, page(result))
     if as_json:
         output.print_json(result)
     else:

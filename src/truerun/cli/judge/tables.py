@@ -14,7 +14,7 @@ _table = click.argument("table")
 @_table
 @click.option("--human", metavar="COLUMN", required=True, help="Human labels; empty in the unlabelled rows.")
 @click.option("--judge", metavar="COLUMN", required=True, help="The judge's verdicts.")
-@click.option("--cluster", metavar="COLUMN", help="The task, where it has several runs.")
+@click.option("--cluster", metavar="COLUMN", help="Rows that are not independent, such as task.")
 @click.option(
     "--sampling",
     type=click.Choice(["random", "balanced", "by-verdict", "separate"]),
@@ -23,7 +23,12 @@ _table = click.argument("table")
     help="How the labelled rows were chosen: at random, so many of each human label, "
     "so many of each of the judge's verdicts, or from other runs.",
 )
-@click.option("-k", type=click.IntRange(min=2), help="Trials in the consistency gap.  [default: the commonest number]")
+@click.option(
+    "-k",
+    metavar="K",
+    type=click.IntRange(min=2),
+    help="Trials in the consistency gap.  [default: the commonest number]",
+)
 @shared.pass_value
 @shared.fail_value
 @shared.threshold
@@ -48,8 +53,10 @@ def correct(
     """
     from truerun import judges
 
-    ratings = judges.read_ratings(table, human=human, judges=[judge], cluster=cluster, scale=judges.Scale(**scale))
-    shared.present(judges.correct(ratings, sampling=sampling, clustered=True if cluster else None, k=k), as_json, html)
+    shared.check_target(html, table)
+    ratings = judges.read_ratings(table, human=human, judges=[judge], cluster=cluster, **scale)
+    result = judges.correct(ratings, sampling=sampling, clustered=True if cluster else None, k=k)
+    shared.present(result, as_json=as_json, html=html)
 
 
 @click.command()
@@ -58,7 +65,7 @@ def correct(
 @click.option("--scale", type=(float, float), metavar="WORST BEST", help="The scores' range.  [default: inferred]")
 @shared.column
 @click.option("--judge", "wide", metavar="COLUMN", multiple=True, help="For a table with a column for each judge.")
-@click.option("--by", metavar="COLUMN", multiple=True, help="Also split pairwise choices by this, such as the prompt.")
+@click.option("--by", metavar="KEY", multiple=True, help="Split pairwise choices by a column, such as the prompt.")
 @shared.config
 @shared.html
 @options.as_json
@@ -76,13 +83,14 @@ def bias(table: str, families: tuple[str, ...], columns: tuple[str, ...], **give
     """
     from truerun import judges
 
+    shared.check_target(given["html"], table, given["config"])
     named = shared.pairs(families, "--family")
     stored = {
         name: family for name, family in shared.settings_from(given["config"]).families.items() if name not in named
     }
     rows = judges.read_scores(table, columns=shared.pairs(columns, "--column"), judges=given["wide"], by=given["by"])
     result = judges.bias(rows, families=named | stored, scale=given["scale"])
-    shared.present(result, given["as_json"], given["html"])
+    shared.present(result, as_json=given["as_json"], html=given["html"])
     output.finish(result.verdict, allow_inconclusive=given["allow_inconclusive"])
 
 
@@ -105,6 +113,7 @@ def findings(table: str, severe: tuple[str, ...], columns: tuple[str, ...], **gi
     """
     from truerun import judges
 
+    shared.check_target(given["html"], table)
     result = judges.findings(judges.read_reviews(table, columns=shared.pairs(columns, "--column")), severe=severe)
-    shared.present(result, given["as_json"], given["html"])
+    shared.present(result, as_json=given["as_json"], html=given["html"])
     output.finish(result.verdict, allow_inconclusive=given["allow_inconclusive"])

@@ -8,14 +8,25 @@ from truerun.cli import options, output
 from truerun.cli.endpoint_options import finite
 from truerun.cli.judge import shared
 from truerun.errors import TruerunError
+from truerun.formats import Source, storage
 
 if TYPE_CHECKING:
-    from truerun.judges import AnchorSet, Identity, Judge, Ratings
+    from truerun.judges import AnchorSet, Ratings
+    from truerun.judges.graders import Judge
+    from truerun.judges.identity import Identity
+
+_TABLE_OPTIONS = {
+    "human": "--human",
+    "cluster": "--cluster",
+    "pass_values": "--pass-value",
+    "fail_values": "--fail-value",
+}
 
 _history = click.option("--history", metavar="FILE", help="The calibrations.  [default: in the state folder]")
 _judge_files = click.option(
     "--judge-file",
     "files",
+    metavar="FILE",
     type=click.Path(exists=True, dir_okay=False),
     multiple=True,
     help="A prompt or script behind the judge. A change to it ends the calibration.",
@@ -32,10 +43,13 @@ _judge_settings = click.option(
 @click.argument("more_columns", metavar="[COLUMN]...", nargs=-1)
 @click.option("--incumbent", metavar="NAME", help="Compare recall with this judge's, not with 1.")
 @click.option("--anchors", metavar="FILE", help="An anchor set, in place of a table.  [default: from the settings]")
-@click.option("--slice", "slices", metavar="COLUMN", multiple=True, help="Also give the figures for each value.")
+@click.option(
+    "--by", "slices", metavar="KEY", multiple=True, help="Also give the figures for each value of a column or key."
+)
 @click.option("--cluster", metavar="COLUMN", help="Rows that are not independent.  [default: task, if there]")
 @click.option(
     "--tolerance",
+    metavar="SHARE",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     callback=finite,
     help="How far recall may lie from the reference.  [default: 0.1]",
@@ -51,20 +65,12 @@ _judge_settings = click.option(
 @shared.html
 @options.as_json
 @options.allow_inconclusive
-def calibrate(
-    table: str | None,
-    human: str | None,
-    columns: tuple[str, ...],
-    incumbent: str | None,
-    slices: tuple[str, ...],
-    judge: "Judge | None",
-    **given: Any,
-) -> None:
+def calibrate(table: str | None, incumbent: str | None, judge: "Judge | None", **given: Any) -> None:
     """The go-live gate: is the judge's recall on passes and on failures within 10 points of the reference?
 
     \b
     Examples:
-      truerun judge calibrate labels.csv --human human --judge gpt-5 claude --slice domain
+      truerun judge calibrate labels.csv --human human --judge gpt-5 claude --by domain
       truerun judge calibrate --anchors anchors.jsonl --function graders.py:grade
     """
     from truerun import judges
@@ -73,21 +79,27 @@ def calibrate(
     settings = options.overridden(shared.settings_from(given["config"]), **chosen)
     if judge and (given["files"] or given["stated"]):
         raise click.UsageError("--judge-file and --judge-setting describe a judge whose verdicts were recorded.")
-    columns, anchors = columns + given["more_columns"], None
-    if table and not (human or columns or given["anchors"]) and table.endswith(".jsonl"):
+    names = [*filter(None, [incumbent]), *given["columns"], *given["more_columns"]]
+    if table and not given["anchors"] and storage.is_file(table) and "truerun_anchors" in Source(table).first:
         settings, table = options.overridden(settings, anchors=table), None
+    history = judges.History(settings.history)
+    inputs = (table, settings.anchors, str(history.path), given["config"], *given["files"])
+    shared.check_target(given["html"], *inputs, judge=judge)
+
+    anchors = None
     if table:
-        if judge or given["anchors"] or not columns or not (human or incumbent):
+        if judge or given["anchors"] or not given["columns"] or not (given["human"] or incumbent):
             raise click.UsageError("A table takes --human COLUMN and --judge COLUMN. A live judge takes --anchors.")
-        scale = judges.Scale(**{name: given[name] for name in ("pass_values", "fail_values", "threshold")})
-        named = [*filter(None, [incumbent]), *columns]
-        ratings = judges.read_ratings(
-            table, human=human, judges=named, cluster=given["cluster"], slices=slices, scale=scale
-        )
+        reading = {name: given[name] for name in (*_TABLE_OPTIONS, "threshold", "slices")}
+        ratings = judges.read_ratings(table, judges=names, **reading)
         incumbent = incumbent and next(iter(ratings.judges))  # as the table spells it
     elif settings.anchors:
+        if misplaced := [flag for name, flag in _TABLE_OPTIONS.items() if given[name]]:
+            raise click.UsageError(f"{misplaced[0]} describes a table. Name one, or leave it out for an anchor set.")
+        if given["threshold"] is not None and not judge:
+            raise click.UsageError("An anchor set holds verdicts. --threshold takes a --command or --function.")
         anchors = judges.AnchorSet(settings.anchors)
-        ratings = _anchor_ratings(anchors, judge, columns, incumbent, slices)
+        ratings = _anchor_ratings(anchors, judge, names, incumbent, given["slices"])
     else:
         raise click.UsageError("Give a table of labels and verdicts, or --anchors FILE.")
 
@@ -95,36 +107,34 @@ def calibrate(
     result = judges.calibrate(ratings, incumbent=incumbent, tolerance=settings.tolerance)
     if not (given["no_record"] or capped):
         ids = [anchor.id for anchor in anchors.anchors] if anchors else []
-        judges.History(settings.history).record(
+        history.record(
             result,
             identities=[_identity(each.name, judge, given["files"], given["stated"]) for each in result.judges],
             verdicts={name: dict(zip(ids, said, strict=False)) for name, said in ratings.judges.items()},
         )
-    shared.present(result, given["as_json"], given["html"])
+    shared.present(result, as_json=given["as_json"], html=given["html"])
     output.finish(result.verdict, allow_inconclusive=given["allow_inconclusive"])
 
 
 def _anchor_ratings(
-    anchors: "AnchorSet", judge: "Judge | None", names: tuple[str, ...], incumbent: str | None, slices: tuple[str, ...]
+    anchors: "AnchorSet", judge: "Judge | None", names: list[str], incumbent: str | None, slices: tuple[str, ...]
 ) -> "Ratings":
+    """The verdicts of the live judge and of the recorded ones in `names`. With no judge named, of all recorded."""
     from truerun.judges import grade_anchors
 
     recorded = anchors.recorded_verdicts()
-    wanted = {}
-    for name in (*names, *filter(None, [incumbent])):
+    for name in names:
         if name not in recorded:
             raise TruerunError(f'The anchors hold no verdicts of "{name}". They hold: {", ".join(recorded) or "none"}.')
-        wanted[name] = recorded[name]
-    unlabelled = all(anchor.human is None for anchor in anchors.anchors)
-    if unlabelled and not incumbent:
+    if not (anchors.has_human_labels or incumbent):
         raise TruerunError(f"No anchor of {anchors.path} has a human label yet. See: truerun judge anchors sheet")
-    if judge:
-        ratings = grade_anchors(anchors, judge, slices=slices, all_anchors=unlabelled)
-        ratings.judges = dict(wanted) | ratings.judges
-    else:
-        ratings = anchors.ratings(wanted if names else None, slices=slices)
-    if unlabelled:
-        ratings.human = None
+    wanted = {name: recorded[name] for name in names}
+    if judge is None:
+        return anchors.ratings(wanted if wanted.keys() - {incumbent} else None, slices=slices)
+    if judge.identity.name in wanted:
+        raise TruerunError(f'The anchors hold verdicts of "{judge.identity.name}" too. Give the live judge a --name.')
+    ratings = grade_anchors(anchors, judge, slices=slices, all_anchors=not anchors.has_human_labels)
+    ratings.judges = {**wanted, **ratings.judges}
     return ratings
 
 
@@ -165,8 +175,8 @@ def status(
     if (files or stated) and not names:
         raise click.UsageError("Name the judge that --judge-file or --judge-setting describes.")
     asked = [_identity(name, None, files, stated) if files or stated else name for name in names]
-    result = History(settings.history).status(
-        [*asked, *([judge.identity] if judge else [])], stale_after_days=settings.stale_after_days
-    )
-    shared.present(result, given["as_json"], given["html"])
+    history = History(settings.history)
+    shared.check_target(given["html"], str(history.path), given["config"], *files, judge=judge)
+    result = history.status([*asked, *([judge.identity] if judge else [])], stale_after_days=settings.stale_after_days)
+    shared.present(result, as_json=given["as_json"], html=given["html"])
     output.finish(result.verdict)
