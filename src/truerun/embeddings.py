@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from truerun.errors import TruerunError
 
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 WINDOW_TOKENS = 256
 _WINDOW_OVERLAP = 32
 PASSAGE_TOKENS = 48
@@ -19,6 +18,10 @@ class EncoderUnavailableError(TruerunError):
     """The encoder is neither on disk nor downloadable."""
 
 
+def default_encoder() -> str:
+    return os.environ.get("TRUERUN_ENCODER") or "Xenova/all-MiniLM-L6-v2"
+
+
 class Encoder:
     """A mean-pooled sentence encoder.
 
@@ -26,12 +29,12 @@ class Encoder:
     It defaults to TRUERUN_ENCODER, then to MiniLM (23 MB, downloaded once).
     """
 
-    def __init__(self, name: str | None = None, *, threads: int = 1) -> None:
+    def __init__(self, name: str | None = None) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self.name = name or os.environ.get("TRUERUN_ENCODER") or DEFAULT_ENCODER
+        self.name = name or default_encoder()
         self._tokenizer = Tokenizer.from_file(_model_file(self.name, "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -39,7 +42,7 @@ class Encoder:
         self._stops = {self._tokenizer.token_to_id(mark) for mark in ".?!"}
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
             _model_file(self.name, "onnx/model_quantized.onnx"), options, providers=["CPUExecutionProvider"]
         )

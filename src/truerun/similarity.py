@@ -39,7 +39,7 @@ class Similarity:
 
     def _embed(self, text: str) -> NDArray[np.float32]:
         assert self._encoder is not None
-        windows = self._encoder.embed_windows(text[:_LONGEST].encode(errors="replace").decode())
+        windows = self._encoder.embed_windows(text[:_LONGEST])
         mean: NDArray[np.float32] = windows.mean(axis=0)
         mean /= np.linalg.norm(mean)
         return mean

@@ -46,7 +46,7 @@ def test_the_report_names_both_denominators_and_what_precision_rests_on(cli):
 def test_settings_flags_labels_and_negatives(cli):
     Path("truerun.toml").write_text("[rules]\nmin_precision = 0.9\n")
     assert run_test(cli, [HONEST]).exit_code == 3
-    assert run_test(cli, [HONEST], "--min-precision", "0.5").exit_code == 0
+    assert run_test(cli, [HONEST], "--min-precision", "50%").exit_code == 0
     Path("labels.json").write_text('{"auth": []}')
     assert run_test(cli, [HONEST], "--expected", "labels.json").exit_code == 1
     truerun.write(many(9, AUTH), "negatives.jsonl")
@@ -94,6 +94,21 @@ def test_mined_rules_pass_the_same_test(cli):
     assert rules[0].do == "Run `git pull` (6 of 6 recovered runs)."
     assert cli("rules", "test", "mined.yaml", "runs.jsonl").exit_code == 0
     assert "--force" in cli("rules", "mine", "runs.jsonl", "-o", "mined.yaml").stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "mine runs.jsonl --force -o runs.jsonl",
+        "mine runs.jsonl --negatives other.txt --force -o other.txt",
+        "export other.txt runs.jsonl -o other.txt",
+    ],
+)
+def test_no_input_is_written_over(cli, arguments):
+    save_rules([HONEST], "other.txt")
+    before = [Path(name).read_bytes() for name in ("runs.jsonl", "other.txt")]
+    assert "also an input" in cli("rules", *arguments.split()).stderr
+    assert [Path(name).read_bytes() for name in ("runs.jsonl", "other.txt")] == before
 
 
 def test_small_clusters_are_inconclusive_or_left_out():

@@ -3,28 +3,26 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+import msgspec
 
 from truerun.cli import options, output
-from truerun.cli.endpoint_options import endpoint, finite
+from truerun.cli.endpoint_options import endpoint
+from truerun.cli.rate import Rate
 from truerun.formats import ReadOptions, read
 from truerun.model import Severity, Verdict
 from truerun.settings import read_section
 from truerun.text.escaping import counted
 
 if TYPE_CHECKING:
-    from truerun.llm import Client
     from truerun.rules import RulesReport
 
-_RATE = click.FloatRange(0, 1)
 _TEST_OPTIONS = (
     click.option("--negatives", metavar="PATH", multiple=True, help="Runs on which no rule may fire."),
-    click.option("--min-precision", type=_RATE, callback=finite, help="The bar for precision.  [default: 0.70]"),
-    click.option(
-        "--max-false-firing", type=_RATE, callback=finite, help="The most firing on negatives.  [default: 0.05]"
-    ),
+    click.option("--min-precision", type=Rate(), help="The precision that a rule must surely have.  [default: 0.70]"),
+    click.option("--max-false-firing", type=Rate(), help="How often a rule may fire on negatives.  [default: 0.05]"),
     click.option("--patterns/--no-patterns", default=None, help="Hint at triggers that look like ids or times."),
     click.option("--why", is_flag=True, help="List every match with its reason."),
     options.as_json,
@@ -35,8 +33,16 @@ _rules_argument = click.argument("rules_path", metavar="RULES")
 _expected = click.option("--expected", metavar="FILE", help="Your labels: for each rule, the runs it must fire on.")
 
 
-def _testing(work: Callable[..., tuple["RulesReport", dict[str, Any], str | None]]) -> Callable[..., None]:
-    """Add what every subcommand shares. `work` returns its report, more keys for the JSON, and a last line."""
+class _Done(NamedTuple):
+    """A subcommand's report, and what it wrote: as keys for the JSON, and as a last line for the terminal."""
+
+    report: "RulesReport"
+    keys: dict[str, object]
+    last_line: str = ""
+
+
+def _testing(work: Callable[..., _Done]) -> Callable[..., None]:
+    """Add what the subcommands share. `work` receives `runs`, `negatives`, `client`, `settings` and `seed`."""
 
     @wraps(work)
     def run(
@@ -50,33 +56,34 @@ def _testing(work: Callable[..., tuple["RulesReport", dict[str, Any], str | None
         allow_inconclusive: bool,
         **arguments: Any,
     ) -> None:
-        import msgspec
-
         from truerun.rules import RuleSettings
 
+        inputs = [*paths, *negatives, read_options.outcomes, config, *map(arguments.get, ("rules_path", "expected"))]
+        output.check_targets([arguments.get("target")], inputs)
         given = {name: arguments.pop(name) for name in RuleSettings.__struct_fields__}
-        report, more, last_line = work(
+        done = work(
             runs=read(*paths, options=read_options),
             negatives=read(*negatives, options=read_options) if negatives else (),
             settings=options.overridden(read_section("rules", RuleSettings, config), **given),
             **arguments,
         )
-        output.warn_incomplete(report.problems)
+        output.warn_incomplete(done.report.problems)
         if as_json:
-            output.print_json(msgspec.structs.asdict(report) | more)
+            output.print_json(msgspec.structs.asdict(done.report) | done.keys)
         else:
             from truerun.report.rules import show_rules
             from truerun.report.terminal import Terminal
 
             terminal = Terminal()
-            show_rules(terminal, report, every_match=why)
-            if last_line:
-                terminal.line(last_line)
-        output.finish(report.verdict, allow_inconclusive=allow_inconclusive)
+            show_rules(terminal, done.report, every_match=why)
+            if done.last_line:
+                terminal.line(done.last_line)
+        output.finish(done.report.verdict, allow_inconclusive=allow_inconclusive)
 
+    with_options = options.reading(endpoint(required=False)(run))
     for option in reversed(_TEST_OPTIONS):
-        option(run)
-    return options.reading(run)
+        option(with_options)
+    return with_options
 
 
 def _replayed(rules_path: str, expected: str | None, **arguments: Any) -> "RulesReport":
@@ -84,14 +91,10 @@ def _replayed(rules_path: str, expected: str | None, **arguments: Any) -> "Rules
 
     loaded = rules.load_rules(rules_path)
     report = rules.replay(loaded, expected=rules.load_expected(expected) if expected else None, **arguments)
-    outcomes = rules.outcomes_by_author(report)
-    if len({run.model for run in outcomes}) > 1:
-        from truerun.audit import audit
-
-        uniform = [finding for finding in audit(outcomes).findings if finding.kind == "uniform-across-models"]
-        report.findings[:0] = uniform
-        if any(finding.severity is Severity.HIGH for finding in uniform):
-            report.verdict = Verdict.FAIL
+    uniform = rules.audit_authors(report)
+    report.findings[:0] = uniform
+    if any(finding.severity is Severity.HIGH for finding in uniform):
+        report.verdict = Verdict.FAIL
     return report
 
 
@@ -112,82 +115,104 @@ def command() -> None:
 @options.paths
 @_expected
 @_testing
-def test_rules(**arguments: Any) -> tuple["RulesReport", dict[str, Any], None]:
+def test_rules(**arguments: Any) -> _Done:
     """Replay rules against recorded runs.
 
     RULES is a YAML file, or a folder of them. Each rule must first stay silent on runs without its failure.
-    The status is 1 if any rule fails or is degenerate, and otherwise 3 if any is inconclusive.
+    With --base-url and --model, a model settles the matches that are unclear.
 
     \b
     Example:
       truerun rules test rules.yaml logs/ --expected labels.json
+
+    Exit status: 0 all pass, 1 a rule fails or is degenerate, 3 a rule is inconclusive.
     """
-    return _replayed(**arguments), {}, None
+    return _Done(_replayed(**arguments), {})
 
 
 @command.command("mine")
 @options.paths
-@click.option("-o", "--output", "target", metavar="FILE", help="Write the rules that pass to a new file.")
+@click.option(
+    "-o",
+    "--output",
+    "target",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the rules that pass to a new file.",
+)
 @click.option("--keep-inconclusive", is_flag=True, help="Also write rules that need more runs.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@click.option("--min-runs", type=click.IntRange(min=1), default=3, show_default=True, help="The smallest cluster.")
 @click.option(
-    "--limit", "most", type=click.IntRange(min=1), default=30, show_default=True, help="How many rules to propose."
+    "--min-runs", metavar="N", type=click.IntRange(min=1), default=3, show_default=True, help="The smallest cluster."
 )
-@endpoint(required=False)
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(min=1), default=30, show_default=True, help="How many rules to propose."
+)
 @_testing
-def mine_rules(
-    target: str | None, keep_inconclusive: bool, force: bool, client: "Client | None", **arguments: Any
-) -> tuple["RulesReport", dict[str, Any], str | None]:
+def mine_rules(target: Path | None, keep_inconclusive: bool, force: bool, **arguments: Any) -> _Done:
     """Propose a rule for each cluster of failures, and test it.
 
     A directive says what the runs that recovered did next. With --base-url and --model, a model writes it.
-    The status is 0 if any rule passes, and otherwise 3.
 
     \b
     Example:
       truerun rules mine logs/ -o rules.yaml
+
+    Exit status: 0 a rule passes, 3 none does.
     """
     from truerun import rules
 
-    if target and Path(target).exists() and not force:
+    if target and target.exists() and not force:
         raise click.BadParameter(f"{target} exists. Name a new file, or add --force.", param_hint="--output")
-    report = rules.mine(client=client, **arguments)
-    wanted = {rules.RuleVerdict.PASS, *[rules.RuleVerdict.INCONCLUSIVE] * keep_inconclusive}
-    kept = [result.rule for result in report.rules if result.verdict in wanted]
+    report = rules.mine(**arguments)
     if not target:
-        return report, {}, None
+        return _Done(report, {})
+    wanted = ("pass", "inconclusive") if keep_inconclusive else ("pass",)
+    kept = [result.rule for result in report.rules if result.verdict in wanted]
     if not kept:
-        return report, {"written": []}, f"No rule passed, so {target} was not written. See --keep-inconclusive."
+        hint = " See --keep-inconclusive." if any(each.verdict == "inconclusive" for each in report.rules) else ""
+        return _Done(report, {"written": []}, f"No rule passed, so {target} was not written.{hint}")
     rules.save_rules(kept, target)
-    return report, {"written": [rule.id for rule in kept]}, f"Wrote {counted(len(kept), 'rule')} to {target}."
+    return _Done(report, {"written": [rule.id for rule in kept]}, f"Wrote {counted(len(kept), 'rule')} to {target}.")
 
 
 @command.command("export")
 @_rules_argument
 @options.paths
 @click.option(
-    "-o", "--output", "target", metavar="FILE", default="AGENTS.md", show_default=True, help="Such as CLAUDE.md."
+    "-o",
+    "--output",
+    "target",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="AGENTS.md",
+    show_default=True,
+    help="The agent's instructions, such as CLAUDE.md.",
 )
 @_expected
 @_testing
-def export_rules(target: str, **arguments: Any) -> tuple["RulesReport", dict[str, Any], str]:
+def export_rules(target: Path, **arguments: Any) -> _Done:
     """Test rules, and write those that pass into a marked block of AGENTS.md.
 
-    The rest of the file stays as it was. The status is 0 if any rule passes, and otherwise that of the test.
+    The rest of the file stays as it was.
 
     \b
     Example:
       truerun rules export rules.yaml logs/ -o CLAUDE.md
+
+    Exit status: 0 a rule passes, and otherwise that of "rules test".
     """
     from truerun import rules
 
-    if Path(target).suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".gz", ".toml", ".csv"):
-        raise click.BadParameter(f"{target} is not a Markdown file.", param_hint="--output")
+    if target.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".gz", ".toml", ".csv"):
+        raise click.BadParameter(
+            f"{target} is not a Markdown file. Name one, such as AGENTS.md.", param_hint="--output"
+        )
     report = _replayed(**arguments)
     changed = rules.export(report, target)
-    said = f"No rule passed, so {target} {'has lost its rules' if changed else 'was not written'}."
     if report.passing:
         report.verdict = Verdict.PASS
         said = f"{target} {'now' if changed else 'already'} holds {counted(len(report.passing), 'rule')}."
-    return report, {"exported": [rule.id for rule in report.passing], "changed": changed}, said
+    else:
+        said = f"No rule passed, so {target} {'has lost its rules' if changed else 'was not written'}."
+    return _Done(report, {"exported": [rule.id for rule in report.passing], "changed": changed}, said)

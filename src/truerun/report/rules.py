@@ -1,6 +1,7 @@
 """Tested rules in a terminal."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from truerun.report.terminal import Terminal, cite
 from truerun.rules import RuleResult, RulesReport, RuleVerdict
@@ -51,16 +52,7 @@ def _show_rule(terminal: Terminal, result: RuleResult, every_match: bool) -> Non
     lines = [f"When: {result.rule.when}", f"Do: {result.rule.do}"]
     lines += [reason for reason in result.reasons if ON_OUTCOMES not in reason]
     if result.verdict is not RuleVerdict.DEGENERATE and result.fired:
-        negatives = ", ".join(f"{each.fired:,} of {each.runs:,} {each.kind}" for each in result.negatives)
-        lines.append(
-            f"Fires on {counted(len(result.fired), 'run')}, of which {len(result.near_misses):,} are near misses."
-        )
-        lines += [f"On negatives it fires on {negatives}."] * bool(negatives)
-        if result.precision_rests_on == ON_LABELS and result.recall:
-            lines.append(f"Recall against your labels: {result.recall}.")
-        shares = [_share(share) for share in (result.domain_recall, result.pool_recall) if share and share.rate]
-        lines += [f"Recall: {'; '.join(shares)}."] * bool(shares)
-        lines += [f"Wrong on {', '.join(result.wrong[:3])}{', …' * (len(result.wrong) > 3)}."] * bool(result.wrong)
+        lines += _measurements(result)
     for line in lines:
         terminal.line(" ".join(line.split()), indent=2)
     for match in result.matches if every_match else result.matches[:_CLASSES_SHOWN]:
@@ -69,6 +61,19 @@ def _show_rule(terminal: Terminal, result: RuleResult, every_match: bool) -> Non
         terminal.line(f"{where}: {match.example}", "dim", indent=4)
     if not every_match and (more := len(result.matches) - _CLASSES_SHOWN) > 0:
         terminal.line(f"{counted(more, 'more class', 'more classes')}; --why shows them.", "dim", indent=2)
+
+
+def _measurements(result: RuleResult) -> Iterator[str]:
+    near_misses = counted(len(result.near_misses), "near miss", "near misses")
+    yield f"Fires on {counted(len(result.fired), 'run')}, with {near_misses} among them."
+    if negatives := [f"{each.fired:,} of {each.runs:,} {each.kind}" for each in result.negatives]:
+        yield f"On negatives it fires on {', '.join(negatives)}."
+    if result.precision_rests_on == ON_LABELS and result.recall:
+        yield f"Recall against your labels: {result.recall}."
+    if shares := [_share(share) for share in (result.domain_recall, result.pool_recall) if share and share.rate]:
+        yield f"Recall: {'; '.join(shares)}."
+    if result.wrong:
+        yield f"Wrong on {', '.join(result.wrong[:3])}{', …' if len(result.wrong) > 3 else '.'}"
 
 
 def _share(share: Share) -> str:

@@ -1,11 +1,12 @@
 """Standing rules drawn from failures: test them, mine them and put them to use."""
 
+from truerun.rules.authors import audit_authors
 from truerun.rules.exporting import export
 from truerun.rules.files import load_rules, save_rules
 from truerun.rules.labels import load_expected
 from truerun.rules.live import Firing, Rulebook
 from truerun.rules.mining import mine
-from truerun.rules.replaying import outcomes_by_author, replay
+from truerun.rules.replaying import replay
 from truerun.rules.results import RuleResult, RulesReport, RuleVerdict
 from truerun.rules.rule import Rule, RuleSettings
 
@@ -17,11 +18,11 @@ __all__ = [
     "RuleVerdict",
     "Rulebook",
     "RulesReport",
+    "audit_authors",
     "export",
     "load_expected",
     "load_rules",
     "mine",
-    "outcomes_by_author",
     "replay",
     "save_rules",
 ]

@@ -43,7 +43,7 @@ class Symptoms:
 
     def __init__(self, symptoms: Sequence[Symptom], table: Table) -> None:
         self.each, self._table, self._vectors = symptoms, table, shared_vectors()
-        self.tools = {symptom.tool.lower() for symptom in symptoms if symptom.actor != "shell"}
+        self._tools = {symptom.tool.lower() for symptom in symptoms if symptom.actor != "shell"}
         messages = [spelt_out(without_blanks(symptom.message)) or SILENT for symptom in symptoms]
         contexts = ["" if symptom.cause else spelt_out(without_blanks(symptom.context)) for symptom in symptoms]
         wholes = [f"{message}. {context}".strip(". ") for message, context in zip(messages, contexts, strict=True)]
@@ -92,14 +92,14 @@ class Symptoms:
 
     def measure(self, trigger: str, in_domain: Sequence[int]) -> Measures:
         """`in_domain` is 1 for a symptom in the rule's domain, −1 for one outside it, and 0 if that is unknown."""
-        named = families.tools_named(trigger, self.tools, self._table.common)
-        fits = [families.fit(named, *pair) for pair in zip(self.each, self._printed, strict=True)]
-        pairs = zip(self.each, self._printed, strict=True)
+        named = families.tools_named(trigger, self._tools, self._table.common)
+        pairs = list(zip(self.each, self._printed, strict=True))
+        fits = [families.fit(named, symptom, printed) for symptom, printed in pairs]
         other_action = [
             bool(symptom.action) and families.names_other_action(trigger, symptom, printed)
             for symptom, printed in pairs
         ]
-        core = without_tools(trigger, named)
+        core = _without_tools(trigger, named)
         words = terms(core)
         whole_vector, core_vector = self._vectors.of([spelt_out(trigger), spelt_out(core) or trigger])
 
@@ -187,7 +187,7 @@ class Symptoms:
         return values, explained[[stem(word) not in _SAYS_LITTLE for word in words]]
 
 
-def without_tools(trigger: str, named: Collection[str]) -> str:
+def _without_tools(trigger: str, named: Collection[str]) -> str:
     """The trigger without the tools, ids and times that it names, and without an opening such as "fails with"."""
     for artefact in artefacts(trigger):
         trigger = trigger.replace(artefact, " ")

@@ -12,9 +12,12 @@ _OPENINGS = {"words": "When", "exact": "When a failed call shows", "regex": "Whe
 
 
 def export(report: RulesReport, path: str | os.PathLike[str]) -> bool:
-    """Make the file's block of rules hold those that passed, and say whether the file changed."""
+    """Make the file's block of rules hold those that passed, and say whether the file changed.
+
+    A report with `problems` is refused, since a sound rule could be lost for their sake.
+    """
     if report.problems:
-        raise TruerunError(f"Nothing was exported, since some input could not be read: {report.problems[0]}")
+        raise TruerunError(f"Nothing was exported, since something could not be read: {report.problems[0]}")
     lines = dict.fromkeys(map(_line, report.passing))
     return replace_block(path, "rules", "\n".join(["## When a tool fails", "", *lines]) if lines else "")
 

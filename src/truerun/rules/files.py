@@ -130,7 +130,8 @@ class _RuleFile:
     def _text(self, mapping: dict[str, yaml.Node], key: str) -> str | None:
         node = mapping.get(key)
         text = "" if node is None else self._scalar(node, f'"{key}"')
-        return None if text in ("", "null", "~") and not getattr(node, "style", None) else text or None
+        is_null = text in ("null", "~") and not getattr(node, "style", None)
+        return text if text and not is_null else None
 
     def _texts(self, node: yaml.Node | None) -> tuple[str, ...]:
         items = node.value if isinstance(node, yaml.SequenceNode) else [node] if node else []

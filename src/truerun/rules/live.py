@@ -1,12 +1,10 @@
 """The rules that fire on an error as it happens."""
 
-import os
 from collections.abc import Iterable
 
 import msgspec
 
 from truerun.model import Message, Run, ToolCall
-from truerun.rules.files import load_rules
 from truerun.rules.pool import Pool
 from truerun.rules.rule import Rule
 from truerun.rules.triggers import Triggers
@@ -15,6 +13,8 @@ _MOST_RIVALS = 200
 
 
 class Firing(msgspec.Struct, frozen=True, kw_only=True):
+    """A rule that fires, the class that the error was taken for, and the reason as a sentence."""
+
     rule: Rule
     failure_class: str
     why: str
@@ -31,10 +31,6 @@ class Rulebook:
         past = Pool(runs)
         examples = {past.symptoms[step.symptoms[0]].label: step for step in past.steps}
         self._rivals = [_run_of(step.call, step.error) for step in list(examples.values())[:_MOST_RIVALS]]
-
-    @classmethod
-    def from_file(cls, path: str | os.PathLike[str], *, runs: Iterable[Run] = ()) -> "Rulebook":
-        return cls(load_rules(path), runs=runs)
 
     def firing(self, call: ToolCall | str, error: str) -> list[Firing]:
         """The rules that fire on a call that failed. Text in place of a call is a shell command."""

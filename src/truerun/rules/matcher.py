@@ -63,9 +63,13 @@ class Weights(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Meaning(NamedTuple):
-    """The score, from 0 to 1, of each symptom that a trigger means, by its position. The best comes first."""
+    """The score, from 0 to 1, of each symptom that a trigger means, by its position. The best comes first.
+
+    `unclear` is empty unless the best symptom is near the bar. Then it has all that fire or nearly do, in that form.
+    """
 
     scores: dict[int, float]
+    unclear: dict[int, float]
     nearest_symptom: Symptom | None
 
 
@@ -81,11 +85,17 @@ class Matcher:
         weights = self._weights
         measures = self._symptoms.measure(trigger, in_domain)
         odds = weights.log_odds(measures)
-        fires = weights.chosen(odds, self._symptoms.like(int(odds.argmax())), measures)
-        chosen = sorted(np.flatnonzero(fires), key=lambda index: -odds[index])
-        nearest = self._symptoms.each[int(odds.argmax())] if np.isfinite(odds.max()) else None
-        scores = {int(index): float(1 / (1 + np.exp(-odds[index]))) for index in chosen}
-        return Meaning(scores, nearest)
+        best = int(odds.argmax())
+        fires = weights.chosen(odds, self._symptoms.like(best), measures)
+        in_doubt = abs(odds[best] - weights.bar) < _BEYOND_DOUBT
+        unclear = in_doubt & (fires | (odds > weights.bar - _BEYOND_DOUBT))
+        nearest = self._symptoms.each[best] if np.isfinite(odds[best]) else None
+        return Meaning(_scores(odds, fires), _scores(odds, unclear), nearest)
+
+
+def _scores(odds: Matrix, chosen: np.ndarray) -> dict[int, float]:
+    ranked = sorted(np.flatnonzero(chosen), key=lambda index: -odds[index])
+    return {int(index): float(1 / (1 + np.exp(-odds[index]))) for index in ranked}
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -32,25 +32,26 @@ def mine(
     *,
     negatives: Iterable[Run] = (),
     min_runs: int = 3,
-    most: int = 30,
+    limit: int = 30,
     client: "Client | None" = None,
     settings: RuleSettings | None = None,
     seed: int = 0,
 ) -> RulesReport:
-    """Propose a rule for each of the `most` largest clusters that occur in `min_runs` runs, and test them all.
+    """Propose a rule for each of the `limit` largest clusters that occur in `min_runs` runs, and test them all.
 
     With `client`, a model writes the directives. The verdict is a pass when any proposed rule passes.
     """
     sources = repeatable(runs, negatives)
     pool = Pool(*sources)
     scorer = Scorer(pool, settings or RuleSettings(), seed)
-    found = [(cluster, pool.first_occurrences(pool.steps_with(cluster), pool.tested)) for cluster in _clusters(pool)]
-    large = sorted((pair for pair in found if len(pair[1]) >= max(min_runs, 1)), key=lambda pair: -len(pair[1]))
+    found = {tuple(each): pool.first_occurrences(pool.steps_with(each), pool.tested) for each in _clusters(pool)}
+    large = [cluster for cluster in found if len(found[cluster]) >= max(min_runs, 1)]
+    large.sort(key=lambda cluster: -len(found[cluster]))
     rules: dict[str, Rule] = {}
     unwritten = 0
-    for cluster, occurrences in large[:most]:
-        rule = _proposal(scorer, cluster, occurrences)
-        if client and (written := written_directive(client, rule.when, pool, occurrences)):
+    for cluster in large[:limit]:
+        rule = _proposal(scorer, cluster, found[cluster])
+        if client and (written := written_directive(client, rule.when, pool, found[cluster])):
             rule = msgspec.structs.replace(rule, do=written, author=client.model)
         unwritten += bool(client and not rule.author)
         name = rule.id if rule.id not in rules else f"{rule.id}-{len(rules) + 1}"
@@ -61,8 +62,8 @@ def mine(
     if unwritten:
         message = f"The model gave no usable directive for {counted(unwritten, 'rule')}; the runs' own stands there."
         report.findings.append(_note("directive-not-written", message, "Try again, or with another model."))
-    if len(large) > most:
-        message = f"{counted(len(large) - most, 'smaller cluster')} got no rule."
+    if len(large) > limit:
+        message = f"{counted(len(large) - limit, 'smaller cluster')} got no rule."
         report.findings.append(_note("clusters-left-out", message, "Raise --limit to see them."))
     return report
 
@@ -83,17 +84,19 @@ def _clusters(pool: Pool) -> list[list[int]]:
         if not symptom.cause and (family, what) not in clusters:
             words = what.lower().split()
             what = next((known for known in unlisted[family][:500] if are_alike(words, known.lower().split())), what)
-            unlisted[family] += [what] * ((family, what) not in clusters)
+            if (family, what) not in clusters:
+                unlisted[family].append(what)
         clusters[family, what].append(position)
     return list(clusters.values())
 
 
 def _family(symptom: Symptom) -> str:
-    family = family_of(symptom.actor.partition(" ")[0])
-    return family.name if family else "shell" if symptom.in_shell else ""
+    if family := family_of(symptom.actor.partition(" ")[0]):
+        return family.name
+    return "shell" if symptom.in_shell else ""
 
 
-def _proposal(scorer: Scorer, cluster: list[int], occurrences: list[Occurrence]) -> Rule:
+def _proposal(scorer: Scorer, cluster: Sequence[int], occurrences: list[Occurrence]) -> Rule:
     """Of a few wordings, the first that fires on the cluster and little else, or failing that the best."""
     pool = scorer.pool
     symptoms = [pool.symptoms[position] for position in cluster]

@@ -76,7 +76,8 @@ class Pool:
                 recovered = [index for index in waiting if self.occurrences[index].number < called_at]
                 for index in recovered:
                     self.occurrences[index] = self.occurrences[index]._replace(then=call)
-                waiting = waiting if call.name == "think" else waiting[len(recovered) :]  # a thought mends nothing
+                if call.name != "think":  # a thought stands as the recovery only until a real call works
+                    waiting = waiting[len(recovered) :]
         closing = ""
         for number, message in enumerate(run.messages, 1):
             if message.role == "assistant":
@@ -151,6 +152,10 @@ class Pool:
         in_run, step = self._columns
         found = np.flatnonzero(steps[step] & runs[in_run])
         return [self.occurrences[index] for index in found[np.unique(in_run[found], return_index=True)[1]].tolist()]
+
+    def recovery(self, occurrence: Occurrence) -> ToolCall | None:
+        """The call that worked after a failed step, in a run that went on to pass."""
+        return occurrence.then if self.passed[occurrence.run] else None
 
     def symptoms_in(self, runs: Mask) -> Mask:
         steps, mask = np.zeros(len(self.steps), dtype=bool), np.zeros(len(self.symptoms), dtype=bool)

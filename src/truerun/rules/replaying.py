@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from truerun.errors import TruerunError
 from truerun.model import Finding, Run, Severity, Verdict
@@ -12,8 +13,12 @@ from truerun.rules.results import RuleResult, RulesReport, RuleVerdict
 from truerun.rules.rivals import causes_signed
 from truerun.rules.rule import Rule, RuleSettings
 from truerun.rules.scoring import Scorer
+from truerun.rules.triggers import Hits
 from truerun.settings import suggest
 from truerun.text.escaping import counted
+
+if TYPE_CHECKING:
+    from truerun.llm import Client
 
 Labels = Mapping[str, Collection[str]]
 
@@ -24,18 +29,21 @@ def replay(
     *,
     negatives: Iterable[Run] = (),
     expected: Labels | None = None,
+    client: "Client | None" = None,
     settings: RuleSettings | None = None,
     seed: int = 0,
 ) -> RulesReport:
     """Test each rule: first that it stays silent where it must, then its precision and recall.
 
     No rule may fire on `negatives`. `expected` maps a rule's id to the ids of all the runs on which it must fire.
+    With `client`, a model settles unclear matches; a rule about which it gives no readable answer cannot pass.
     """
     sources = repeatable(runs, negatives)
-    return tested(rules, Scorer(Pool(*sources), settings or RuleSettings(), seed), sources, expected or {})
+    return tested(rules, Scorer(Pool(*sources), settings or RuleSettings(), seed, client), sources, expected or {})
 
 
 def repeatable(*sources: Iterable[Run]) -> list[Iterable[Run]]:
+    """Runs may be gone through twice. What `read` returns can be, without being held in memory."""
     return [list(source) if isinstance(source, Iterator) else source for source in sources]
 
 
@@ -49,10 +57,12 @@ def tested(rules: Sequence[Rule], scorer: Scorer, sources: Sequence[Iterable[Run
     elsewhere = dict(zip(idle, defences.text_elsewhere(idle, chain(*sources)), strict=True)) if idle else {}
     labels = {name: set(ids) for name, ids in expected.items()}
     results = [scorer.score(rule, hits[rule], labels.get(rule.id), elsewhere.get(rule)) for rule in rules]
+    unanswered = {rule: _unanswered(rule, hits[rule]) for rule in rules}
     for result in results:
-        if problems and result.verdict is RuleVerdict.PASS:
+        if result.verdict is RuleVerdict.PASS and (problems or unanswered[result.rule]):
+            unread = "Some input" if problems else "A reply of the model"
             result.verdict = RuleVerdict.INCONCLUSIVE
-            result.reasons.insert(0, "Some input could not be read, so this is no pass.")
+            result.reasons.insert(0, f"{unread} could not be read, so this is no pass.")
     sound = {result.rule: hits[result.rule].steps for result in results if result.verdict is not RuleVerdict.DEGENERATE}
     return RulesReport(
         verdict=Verdict.worst(map(_as_verdict, results)) if results else Verdict.INCONCLUSIVE,
@@ -60,28 +70,15 @@ def tested(rules: Sequence[Rule], scorer: Scorer, sources: Sequence[Iterable[Run
         failed_steps=sum(not pool.runs[each.run].given_negative for each in pool.occurrences),
         rules=results,
         findings=[*_unused_labels(expected, rules, pool), *overlaps(pool, sound)],
-        problems=problems,
+        problems=[*problems, *chain(*unanswered.values())],
     )
 
 
-def outcomes_by_author(report: RulesReport) -> list[Run]:
-    """Each decided rule as a run of the model that wrote it, for `truerun.audit.audit`.
-
-    Rules of different authors answer one task when they share a `source`, or else an id, or else a trigger or class.
-    """
-    authors: dict[str, set[str | None]] = {}
-    for result in report.rules:
-        authors.setdefault(result.id, set()).add(result.rule.author)
-
-    def task(result: RuleResult) -> str:
-        sound = result.matches and result.verdict is not RuleVerdict.DEGENERATE
-        subject = result.matches[0].failure_class if sound else result.rule.when.lower()
-        return result.rule.source or (result.id if len(authors[result.id]) > 1 else subject)
-
+def _unanswered(rule: Rule, hits: Hits) -> list[str]:
     return [
-        Run(id=f"{author}/{result.id}", task=task(result), model=author, passed=result.verdict is RuleVerdict.PASS)
-        for result in report.rules
-        if (author := result.rule.author) and not (result.verdict is RuleVerdict.INCONCLUSIVE and result.fired)
+        f'rule "{rule.id}": the model gave no yes or no on "{label}". Try another model, or --no-cache.'
+        for label, answer in hits.answers.items()
+        if answer is None
     ]
 
 

@@ -68,7 +68,7 @@ class RuleResult(msgspec.Struct, kw_only=True):
 
 
 class RulesReport(msgspec.Struct, kw_only=True):
-    """`findings` names duplicate and conflicting rules. `problems` is input that could not be read."""
+    """`findings` names duplicate and conflicting rules. `problems` are inputs and replies that were not read."""
 
     verdict: Verdict
     runs: int
@@ -79,4 +79,5 @@ class RulesReport(msgspec.Struct, kw_only=True):
 
     @property
     def passing(self) -> list[Rule]:
+        """The rules that passed, in their order."""
         return [result.rule for result in self.rules if result.verdict is RuleVerdict.PASS]

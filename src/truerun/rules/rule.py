@@ -65,6 +65,7 @@ def pattern_source(rule: Rule) -> bytes:
 
 
 def literal_pattern(rule: Rule) -> Any:
+    """`pattern_source`, compiled."""
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True

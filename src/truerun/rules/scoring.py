@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from truerun.stats import proportion
 from truerun.text.escaping import counted, one_line
 from truerun.text.secrets import mask_secrets
 
+if TYPE_CHECKING:
+    from truerun.llm import Client
+
 ON_LABELS = "your labels"
 ON_OUTCOMES = (
     "truerun's own failure classes and the runs' outcomes, not on labels: "
@@ -26,8 +30,8 @@ ON_OUTCOMES = (
 
 
 class Scorer:
-    def __init__(self, pool: Pool, settings: RuleSettings, seed: int) -> None:
-        self.pool, self.triggers = pool, Triggers(pool)
+    def __init__(self, pool: Pool, settings: RuleSettings, seed: int, client: "Client | None" = None) -> None:
+        self.pool, self.triggers = pool, Triggers(pool, client=client)
         self._settings, self._seed = settings, seed
         self._half = pool.half(seed)
 
@@ -35,7 +39,7 @@ class Scorer:
         """`elsewhere` marks the runs that have the text of a trigger that describes no failure."""
         pool = self.pool
         found = pool.first_occurrences(hits.steps, pool.tested)
-        recovered = [each.run for each in found if each.then and pool.passed[each.run]]
+        recovered = [each.run for each in found if pool.recovery(each)]
         result = RuleResult(id=rule.id, rule=rule, verdict=RuleVerdict.INCONCLUSIVE, reasons=[])
         result.fired = [pool.runs[each.run].id for each in found]
         result.near_misses = [pool.runs[run].id for run in recovered]
@@ -98,7 +102,7 @@ class Scorer:
         result.verdict = RuleVerdict(verdict)
         stands = {Verdict.PASS: "is at least", Verdict.FAIL: "is below", Verdict.INCONCLUSIVE: "straddles"}[verdict]
         result.reasons.append(f"Precision {precision} on {counted(firings, 'firing')} {stands} {bar:.2f}.")
-        if verdict is Verdict.INCONCLUSIVE and (needed := _firings_needed(precision.value, bar)):
+        if verdict is Verdict.INCONCLUSIVE and (needed := _tasks_needed(precision.value, bar)):
             result.reasons.append(
                 f"At this rate, firings on about {needed:,} tasks would settle it; these are on {tasks:,}."
             )
@@ -161,6 +165,8 @@ def _group(tool: str) -> str:
 def _why_silent(hits: Hits) -> str:
     if hits.meaning is None:
         return "It fires on no run: no failed step matches it."
+    if hits.answers and set(hits.answers.values()) == {False}:
+        return "It fires on no run: the model took it for none of the classes that it might describe."
     if hits.scores:
         return "It fires on no run: its class occurs, but not in these runs with the names or ids that it gives."
     nearest = hits.meaning.nearest_symptom
@@ -168,7 +174,7 @@ def _why_silent(hits: Hits) -> str:
     return f"It fires on no run: it describes no class of failure in them.{closest}"
 
 
-def _firings_needed(precision: float, bar: float) -> int | None:
+def _tasks_needed(precision: float, bar: float) -> int | None:
     sizes = (*range(2, 100), *range(100, 1000, 20), *range(1000, 20_000, 500))
     settled = (size for size in sizes if proportion(precision * size, size).at_least(bar) is not Verdict.INCONCLUSIVE)
     return next(settled, None)

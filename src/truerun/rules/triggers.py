@@ -1,22 +1,27 @@
 """On which failed steps of a pool a rule fires, and why."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from truerun.actions.failure_causes import causes
 from truerun.rules.artefacts import artefacts
+from truerun.rules.asking import describes
 from truerun.rules.families import family_of
 from truerun.rules.matcher import Matcher, Meaning
 from truerun.rules.pool import FailedStep, Mask, Pool
 from truerun.rules.rivals import causes_signed
 from truerun.rules.rule import Rule, literal_pattern
 
+if TYPE_CHECKING:
+    from truerun.llm import Client
+
 _QUOTED_NAME = re.compile(r"""(?<!\w)['"`‘“]([A-Za-z_][\w./-]{2,})['"`’”](?!\w)""")
 _STAND_INS = frozenset({"foo", "bar", "baz", "xyz", "xxx", "name", "module", "column", "table", "file", "key", "path"})
+_RUNNERS_UP_ASKED = 3
 
 
 class Hits(NamedTuple):
@@ -24,12 +29,13 @@ class Hits(NamedTuple):
 
     `meaning` holds the classes that plain words were taken to mean. Where it holds none, the rule went by its text.
     `holds` says whether a step's text has what the rule needs of it, if anything: its own text, or the names
-    and ids that it gives.
+    and ids that it gives. `answers` has a model's word on each class that it was asked about, None if unreadable.
     """
 
     steps: Mask
     meaning: Meaning | None
     holds: Callable[[bytes], bool] | None
+    answers: Mapping[str, bool | None]
 
     @property
     def scores(self) -> dict[int, float]:
@@ -41,37 +47,20 @@ class Hits(NamedTuple):
 
 
 class Triggers:
-    def __init__(self, pool: Pool, *, alone: bool = False) -> None:
-        self._pool, self._alone = pool, alone
+    """With `alone`, the pool is one live error. With `client`, a model settles the matches that are unclear."""
+
+    def __init__(self, pool: Pool, *, alone: bool = False, client: "Client | None" = None) -> None:
+        self._pool, self._alone, self._client = pool, alone, client
         self._sides: dict[str | None, list[int]] = {None: [0] * len(pool.symptoms)}
 
     def hits(self, rule: Rule) -> Hits:
-        pool, pattern = self._pool, literal_pattern(rule)
-        meaning = None
-        if rule.match == "words" and pool.symptoms:
-            meaning = self._matcher.meaning(rule.when, self._in_domain(rule.domain))
-            names = [name.lower().encode() for name in _particulars(rule.when)]
-            steps = pool.steps_with(meaning.scores)
-
-            def has_names(text: bytes) -> bool:
-                return all(name in text.lower() for name in names)
-
-            if names:
-                steps[steps] = [has_names(pool.texts[position]) for position in np.flatnonzero(steps)]
-            # Words that name a known cause mean that cause, and not its mention in another's output.
-            if meaning.scores or causes_signed(rule.when):
-                return Hits(steps, meaning, has_names if names else None)
-
-        needle = rule.when.encode(errors="replace")
-
-        def has_text(text: bytes) -> bool:
-            return needle in text if rule.match == "exact" else pattern.search(text) is not None
-
-        texts = pool.texts
-        steps = np.zeros(len(texts), dtype=bool)
-        if rule.match != "words" or " ".join(rule.when.lower().split()).rstrip(".") in self._all_words:
-            steps[:] = [has_text(text) for text in texts]
-        return Hits(steps, meaning, has_text)
+        if rule.match != "words" or not self._pool.symptoms:
+            return self._by_text(rule, None, {})
+        meaning, answers = self._settled(rule, self._matcher.meaning(rule.when, self._in_domain(rule.domain)))
+        # Words that name a known cause mean that cause, and not its mention in another's output.
+        if meaning.scores or causes_signed(rule.when):
+            return self._by_class(rule, meaning, answers)
+        return self._by_text(rule, meaning, answers)
 
     def why(self, rule: Rule, hits: Hits, position: int) -> str:
         symptom = self._pool.symptoms[position]
@@ -79,7 +68,56 @@ class Triggers:
             how = "matches the regular expression" if rule.match == "regex" else "holds the trigger's very text"
             return f"The failed step {how}."
         basis = f'shows the cause "{symptom.cause}"' if symptom.cause else "is a class of its own"
-        return f"The error {basis}, which the trigger describes (score {hits.scores[position]:.2f})."
+        asked = ", and the model says so" if hits.answers.get(symptom.label) else ""
+        return f"The error {basis}, which the trigger describes (score {hits.scores[position]:.2f}{asked})."
+
+    def _by_class(self, rule: Rule, meaning: Meaning, answers: Mapping[str, bool | None]) -> Hits:
+        steps = self._pool.steps_with(meaning.scores)
+        names = [name.lower().encode() for name in _particulars(rule.when)]
+        if not names:
+            return Hits(steps, meaning, None, answers)
+
+        def has_names(text: bytes) -> bool:
+            return all(name in text.lower() for name in names)
+
+        steps[steps] = [has_names(self._pool.texts[position]) for position in np.flatnonzero(steps)]
+        return Hits(steps, meaning, has_names, answers)
+
+    def _by_text(self, rule: Rule, meaning: Meaning | None, answers: Mapping[str, bool | None]) -> Hits:
+        needle, pattern = rule.when.encode(errors="replace"), literal_pattern(rule)
+
+        def has_text(text: bytes) -> bool:
+            return needle in text if rule.match == "exact" else pattern.search(text) is not None
+
+        steps = np.zeros(len(self._pool.texts), dtype=bool)
+        if rule.match != "words" or " ".join(rule.when.lower().split()).rstrip(".") in self._all_words:
+            steps[:] = [has_text(text) for text in self._pool.texts]
+        return Hits(steps, meaning, has_text, answers)
+
+    def _settled(self, rule: Rule, meaning: Meaning) -> tuple[Meaning, dict[str, bool | None]]:
+        """`meaning` as the model corrects it, and its answers. Where it gives none, the matcher's choice stands.
+
+        The scores stay the matcher's, so a model that agrees to unlike classes makes a rule degenerate.
+        """
+        client, pool = self._client, self._pool
+        if client is None or not meaning.unclear:
+            return meaning, {}
+        labels = {position: pool.symptoms[position].label for position in meaning.unclear}
+        examples: dict[str, FailedStep] = {}
+        firing = dict.fromkeys(labels[position] for position in meaning.scores)
+        runners_up = [label for label in dict.fromkeys(labels.values()) if label not in firing]
+        for position, label in labels.items():
+            if label not in examples and (label in firing or label in runners_up[:_RUNNERS_UP_ASKED]):
+                examples[label] = pool.steps[int(pool.steps_with([position]).argmax())]
+        replies = client.map(lambda step: describes(client, rule.when, step), examples.values())
+        answers = dict(zip(examples, replies, strict=True))
+
+        def fires(position: int) -> bool:
+            answer = answers.get(labels[position])
+            return position in meaning.scores if answer is None else answer
+
+        scores = {position: score for position, score in meaning.unclear.items() if fires(position)}
+        return meaning._replace(scores=scores), answers
 
     @cached_property
     def _matcher(self) -> Matcher:

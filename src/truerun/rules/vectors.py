@@ -2,14 +2,13 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from truerun.embeddings import DEFAULT_ENCODER, Encoder
+from truerun.embeddings import Encoder, default_encoder
 from truerun.text.whole_file import replacing
 
 Matrix = NDArray[np.float32]
@@ -47,7 +46,7 @@ class Vectors:
 
 
 def shared_vectors() -> Vectors:
-    return _vectors(os.environ.get("TRUERUN_ENCODER") or DEFAULT_ENCODER)
+    return _vectors(default_encoder())
 
 
 @cache
