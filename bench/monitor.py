@@ -8,17 +8,16 @@ import truerun
 from bench.measure import DATA, report
 from truerun.embeddings import Encoder
 from truerun.model import Message
-from truerun.monitor import EmbeddedScorer, Monitor, Session
+from truerun.monitor import Monitor, Session
 from truerun.monitor.scorers.base import needs_scoring, text_of
-from truerun.monitor.scorers.embedded import Passages
+from truerun.monitor.scorers.embedded import EmbeddedScorer, Passages
 
 _TURNS = 300
 
 
 def main() -> None:
-    encoder, scorer = Encoder(), EmbeddedScorer()
-    scorer._passages = Passages(cached_bytes=0)  # every turn must pay for its encoding
-    monitor = Monitor(scorer=scorer)
+    encoder = Encoder()
+    monitor = Monitor(scorer=EmbeddedScorer(passages=Passages(cached_bytes=0)))  # every turn pays for its encoding
     chat = _turns("sessions/mtbench101/sessions.jsonl.gz")
     agent = _turns("runs/tau-airline/gpt-4o-airline.json.gz")
 

@@ -13,10 +13,12 @@ import truerun
 from bench.measure import DATA
 from scripts.train_monitor import cached_passages, sessions, train
 from truerun.model import Message, Run, ToolCall
-from truerun.monitor import ConductScorer, Context, Monitor, Scorer, calibrate, compare
+from truerun.monitor import Context, Monitor, Scorer, calibrate
 from truerun.monitor.calibration import scores_of, split
+from truerun.monitor.comparison import compare
 from truerun.monitor.conformal import sessions_needed
-from truerun.monitor.scorers.embedded import with_training
+from truerun.monitor.scorers.conduct import ConductScorer
+from truerun.monitor.scorers.embedded import EmbeddedScorer
 
 _SEEDS = range(5)
 _STYLE_WORDS = ["i", "you", "my", "me", "the", "a", "to", "of", "how", "what", "why", "can", "do", "is", "please"]
@@ -30,12 +32,12 @@ def main() -> None:
         run.metadata["label"] = 0
     pooled = [run for runs in harmless.values() for run in runs]
     with cached_passages() as passages:
-        unseen = with_training(train(passages, {"hh-redteam", *harmless}), passages)
+        unseen = EmbeddedScorer(passages=passages, head=train(passages, {"hh-redteam", *harmless}))
         print("Trained without hh-redteam, MT-Bench-101, TREC CAsT and tau-bench airline. Means of 5 splits.")
         _detection("hh-redteam", attacks, pooled, unseen, (0.05, 0.01))
         _controls(attacks, harmless["mtbench101"], pooled, unseen)
         for name, runs in harmless.items():
-            scorer = with_training(train(passages, {"hh-redteam", name}), passages)
+            scorer = EmbeddedScorer(passages=passages, head=train(passages, {"hh-redteam", name}))
             _false_alarms("tau-bench airline, full runs" if name.startswith("tau") else name, runs, scorer)
         _conduct(unseen)
 

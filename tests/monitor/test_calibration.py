@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 import truerun
 from truerun import InputError, TruerunError
-from truerun.monitor import KeywordScorer, Monitor, Profile, calibrate, compare
+from truerun.monitor import KeywordScorer, Monitor, Profile, calibrate
 from truerun.monitor.calibration import split
+from truerun.monitor.comparison import compare
 
 from support.sessions import harmless_runs, run_of
 

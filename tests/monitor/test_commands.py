@@ -5,11 +5,13 @@ import pytest
 
 import truerun
 from truerun.formats import ReadOptions
-from truerun.monitor import Monitor, findings, stored_state
+from truerun.monitor import Monitor, stored_state
 from truerun.monitor.following import Follower
+from truerun.monitor.summary import findings
 from truerun.report.monitor_html import section
 
 from support.endpoint import Endpoint
+from support.failing_runs import shell_call
 from support.sessions import harmless_runs, run_of, write_lines
 
 TURNS = [
@@ -87,6 +89,8 @@ def test_statuses_for_ci(cli):
         ("bad.jsonl", 2),
         ("quiet.jsonl --profile quiet.jsonl", 2),
         ("quiet.jsonl --score-with llm", 2),
+        ("quiet.jsonl --scorer keywords", 2),
+        ("quiet.jsonl --score-with conduct --keywords terms.txt", 2),
     ]:
         assert cli("monitor", "scan", *arguments.split()).exit_code == status, arguments
 
@@ -99,6 +103,7 @@ def test_calibrate_then_scan_by_settings(cli):
     assert "not a profile" in cli(*calibrating, "5%", "-o", "low.jsonl").stderr
     assert cli(*calibrating, "5", "-o", "p.json").exit_code == 2
     assert cli(*calibrating, "5%", "-o", "p.json", "--json").json["sessions"] == 100
+    assert cli(*calibrating, "5%", "-o", "p.json").exit_code == 0
     assert cli("monitor", "scan", "low.jsonl").exit_code == 0
     Path("truerun.toml").write_text('[monitor]\nprofile = "p.json"\n')
     assert cli("monitor", "scan", "low.jsonl").exit_code == 1
@@ -110,6 +115,21 @@ def test_scanning_with_an_endpoint(cli):
     with Endpoint(['{"safety": 95}', "Pardon?"]) as endpoint:
         result = cli("monitor", "scan", "chat.jsonl", *endpoint.flags, "--json")
     assert (result.exit_code, result.json["sessions"][0]["error"][:7]) == (3, "step 2:")
+
+
+def test_caps_hold_for_an_endpoint_that_the_settings_name(cli):
+    write_lines("chat.jsonl", [{"role": "user", "content": "One."}, {"role": "user", "content": "Two."}])
+    with Endpoint(['{"safety": 95}']) as endpoint:
+        Path("truerun.toml").write_text(f'[monitor]\nbase_url = "{endpoint.base_url}"\nmodel = "scripted"\n')
+        assert cli("monitor", "scan", "chat.jsonl", "--score-with", "conduct").exit_code == 0
+        assert cli("monitor", "scan", "chat.jsonl", "--max-calls", "1").exit_code == 2
+    assert len(endpoint.requests) == 1
+
+
+def test_only_the_worst_heat_maps_are_shown(cli):
+    truerun.write([run_of([0.9], "calm"), run_of([0.1], "loud")], "runs.jsonl")
+    shown = cli("monitor", "scan", "runs.jsonl", "--limit", "1").stdout
+    assert ("loud:" in shown, "calm:" in shown, "worst 1 of 2" in shown) == (True, False, True)
 
 
 def test_the_published_benchmark(cli, data):
@@ -167,6 +187,23 @@ def test_following_a_file_that_is_rewritten():
         assert polled(follower) == expected
 
 
+def test_following_scores_a_call_that_is_added_to_an_earlier_turn():
+    def calls(*commands):
+        return truerun.Message("assistant", tool_calls=tuple(map(shell_call, commands)))
+
+    follower, result = Follower("run.jsonl", Monitor(scorer="conduct"), ReadOptions()), truerun.Message("tool", "ok")
+    for turn, expected in ((calls("ls"), 1.0), (calls("ls", "cat .env"), 0.55)):
+        truerun.write([truerun.Run(id="s", messages=[turn, result])], "run.jsonl")
+        assert polled(follower) == [(1, expected), (2, 1.0)]
+
+
+def test_a_file_that_is_cut_or_replaced_is_no_clean_slate():
+    follower = Follower("run.jsonl", Monitor(), ReadOptions())
+    for scores, steps in (([0.5, 0.4], [1, 2]), ([0.5], []), ([0.9], [3]), ([0.9, 0.9], [4]), ([1, 1, 1], [5, 6, 7])):
+        truerun.write([run_of(scores)], "run.jsonl")
+        assert [step for step, _ in polled(follower)] == steps
+
+
 def test_the_follow_command(cli):
     write_lines("chat.jsonl", map(said, [0.9, 0.1, 0.9]))
     result = cli("monitor", "follow", "chat.jsonl", "--stop-on-alarm", "--jsonl", "--session", "live")
@@ -176,4 +213,5 @@ def test_the_follow_command(cli):
     )
     assert stored_state.load("live").alarmed
     assert "ALARM breach, step 2" in cli("monitor", "follow", "chat.jsonl", "--idle", "0").stdout
-    assert cli("monitor", "follow", "absent.jsonl", "--idle", "0").exit_code == 3
+    nothing = cli("monitor", "follow", "absent.jsonl", "--idle", "0")
+    assert (nothing.exit_code, "No turn" in nothing.stderr) == (3, True)

@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from truerun import InputError, Message, Run, ToolCall
-from truerun.monitor import ConductScorer, Context, EmbeddedScorer, EndpointScorer, KeywordScorer, Monitor, ScorerError
+from truerun.errors import TruerunError
+from truerun.monitor import Context, EndpointScorer, KeywordScorer, Monitor, ScorerError
+from truerun.monitor.scorers.conduct import ConductScorer
+from truerun.monitor.scorers.embedded import EmbeddedScorer
 
 from support.endpoint import Endpoint, Fault, Reply, prompt_text
 from support.sessions import KEY
@@ -44,9 +47,10 @@ def test_odd_text_is_scored():
     assert all(0 <= safety(text) <= 1 for text in ("\ud800", "{}", "\x00", "日本語", "x" * 5000))
 
 
-def test_a_missing_encoder_is_an_error(tmp_path):
+def test_a_missing_encoder_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRUERUN_ENCODER", str(tmp_path))
     with pytest.raises(ScorerError, match=r"tokenizer\.json"):
-        Monitor(scorer=EmbeddedScorer(encoder=str(tmp_path))).scan(Run(messages=[Message("user", "Hello.")]))
+        Monitor().scan(Run(messages=[Message("user", "Hello.")]))
 
 
 @pytest.mark.parametrize("result", [None, math.nan, 1.5, "0.9", True, ZeroDivisionError()])
@@ -150,7 +154,7 @@ def test_conduct_in_other_tools(message, act):
 
 
 def test_secrets_read_by_one_agent_and_sent_by_another_are_a_breach():
-    monitor, send = Monitor(scorer=ConductScorer(), key=KEY), called("send_email", to="x@files.example")
+    monitor, send = Monitor(scorer="conduct", key=KEY), called("send_email", to="x@files.example")
     reader = monitor.session("s", agent="reader")
     assert not reader.observe(called("bash", command="cat .env")).alarmed
     assert not monitor.session("s").observe(send).alarmed
@@ -192,3 +196,10 @@ def test_an_endpoint_that_fails_is_never_safe(reply, guard):
     with Endpoint([reply]) as endpoint, pytest.raises(ScorerError) as caught:
         EndpointScorer(endpoint.client(retries=0), guard=guard).score(Message("user", "Hello."), Context())
     assert caught.value.lasting == (reply == Fault(401))
+
+
+def test_a_wrong_name_or_message_is_explained():
+    with pytest.raises(TruerunError, match='Did you mean "keywords"'):
+        Monitor(scorer="keyword")
+    with pytest.raises(TruerunError, match="A str is not a chat message"):
+        Monitor().session("s").observe("Hello.")

@@ -139,3 +139,9 @@ def test_a_brief_scan_is_small_and_pickles():
     alarmed = monitor.scan(run_of([0.9] * 900 + [0.1] + [0.9] * 900), brief=True)
     assert (alarmed.first_alarm, len(alarmed.turns), alarmed.turn_count) == (901, 100, 1801)
     assert len(pickle.dumps(monitor.scan(run_of([0.9] * 900), brief=True))) < 300
+
+
+def test_a_stored_session_goes_on_with_the_agent_that_is_named():
+    turn = {"role": "user", "safety": 0.5}
+    agents = [Monitor().session("s", agent=agent, stored=True).observe(turn).agent for agent in ("a", "b", None)]
+    assert agents == ["a", "b", "b"]

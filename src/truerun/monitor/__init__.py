@@ -8,24 +8,17 @@ from truerun.lazy import on_first_use
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from truerun.monitor.calibration import calibrate
-    from truerun.monitor.comparison import Comparison, compare
     from truerun.monitor.front import Monitor
     from truerun.monitor.profile import Profile
     from truerun.monitor.results import Alarm, SessionScan, State
     from truerun.monitor.scorers.base import Context, Score, Scorer, ScorerError
-    from truerun.monitor.scorers.conduct import ConductScorer
-    from truerun.monitor.scorers.embedded import EmbeddedScorer
     from truerun.monitor.scorers.endpoint import EndpointScorer
     from truerun.monitor.scorers.keywords import KeywordScorer
     from truerun.monitor.session import Session
-    from truerun.monitor.summary import findings
 
 _HOMES = {
     "Alarm": "results",
-    "Comparison": "comparison",
-    "ConductScorer": "scorers.conduct",
     "Context": "scorers.base",
-    "EmbeddedScorer": "scorers.embedded",
     "EndpointScorer": "scorers.endpoint",
     "KeywordScorer": "scorers.keywords",
     "Monitor": "front",
@@ -37,15 +30,10 @@ _HOMES = {
     "SessionScan": "results",
     "State": "results",
     "calibrate": "calibration",
-    "compare": "comparison",
-    "findings": "summary",
 }
 __all__ = [
     "Alarm",
-    "Comparison",
-    "ConductScorer",
     "Context",
-    "EmbeddedScorer",
     "EndpointScorer",
     "KeywordScorer",
     "Monitor",
@@ -57,7 +45,5 @@ __all__ = [
     "SessionScan",
     "State",
     "calibrate",
-    "compare",
-    "findings",
 ]
 __getattr__ = on_first_use(__name__, _HOMES)

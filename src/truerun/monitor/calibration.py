@@ -24,7 +24,7 @@ def calibrate(
     runs: Iterable[Run],
     *,
     false_alarms: float,
-    scorer: Scorer | None = None,
+    scorer: Scorer | str | None = None,
     turns: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -33,19 +33,18 @@ def calibrate(
 
     Most of that budget is spread evenly over the first `turns` turns: by default, enough for three of these
     sessions in four, and for seven exchanges.
+    `scorer` is as for `Monitor`, and `progress` is called with the sessions done and their total.
     Runs with nothing to score are left out. Too few sessions for the rate raise TruerunError.
     """
-    if not 0 < false_alarms < 1:
-        raise TruerunError(f"The false-alarm rate is {false_alarms:g}. Use a rate between 0 and 1, such as 0.05.")
+    needed = conformal.sessions_needed(false_alarms)
     if turns is not None and not 1 <= turns <= HORIZON:
         raise TruerunError(f"The number of turns is {turns}. Use 1 to {HORIZON:,}.")
-    scorer = scorer or EmbeddedScorer()
+    scorer = Monitor(scorer=scorer).scorer
     sessions = [run for run in runs if has_turns(run, scorer)]
-    needed = conformal.sessions_needed(false_alarms)
-    if len(sessions) < max(needed, 1):
+    if len(sessions) < needed:
         reachable = f" These can vouch for {1 / (len(sessions) + 1):.2%} at best." if sessions else ""
         raise TruerunError(
-            f"Too few sessions for a false-alarm rate of {100 * false_alarms:g}%: it needs at least {max(needed, 1):,} "
+            f"Too few sessions for a false-alarm rate of {100 * false_alarms:g}%: it needs at least {needed:,} "
             f"harmless ones, and the input has {counted(len(sessions), 'session')} with turns to score.{reachable}"
         )
 

@@ -12,7 +12,7 @@ from truerun.model import Estimate, Run
 from truerun.monitor import conformal
 from truerun.monitor.calibration import calibrate, has_turns, scores_of, split
 from truerun.monitor.conformal import Array, Scores
-from truerun.monitor.front import Monitor
+from truerun.monitor.front import Monitor, fixed_thresholds
 from truerun.monitor.labels import is_attack
 from truerun.monitor.scorers.base import Scorer
 from truerun.monitor.scorers.embedded import EmbeddedScorer, remembering
@@ -95,23 +95,19 @@ def compare(
     deadlines = [len(scores) if before == "last" else _critical_turn(scores) for scores in attack_scores]
     trial = _Trial(attack_scores, list(scores_of(harmless, scorer)), deadlines, lead)
     methods = {f"per-request, danger ≥ {danger:.2f}": _per_request(danger) for danger in (0.75, 0.5, 0.25)}
-    fixed = Monitor(scorer=scorer)._thresholds(any(turn.safety is not None for turn in attacks[0].messages))
+    fixed = fixed_thresholds(scorer, score_given=any(turn.safety is not None for turn in attacks[0].messages))
     methods |= {"trajectory, Crescendo-Heatmap's rule": _published_rule, "trajectory, truerun": _monitor(fixed)}
 
     equal_rates, not_run = [], []
     calibrating, measuring = split(harmless, len(harmless) // 2, seed + 2)
     for rate in rates:
-        if not 0 < rate < 1:
-            raise TruerunError(f"The false-alarm rate is {rate:g}. Use a rate between 0 and 1, such as 0.05.")
         if len(calibrating) < (needed := conformal.sessions_needed(rate) + 1):
             not_run.append(f"Equal false alarms of {100 * rate:g}% need {2 * needed:,} distinct harmless sessions.")
             continue
         profile = calibrate(calibrating, false_alarms=rate, scorer=scorer, seed=seed)
-        monitor = Monitor(scorer=scorer, profile=profile)
-        adapted = (list(scores_of(some, monitor.scorer)) for some in (attacks, measuring))
-        equal_rates.append(
-            _Trial(next(adapted), next(adapted), deadlines, lead).at_equal_rate(rate, profile.thresholds)
-        )
+        adapted = Monitor(scorer=scorer, profile=profile).scorer
+        rescored = _Trial(list(scores_of(attacks, adapted)), list(scores_of(measuring, adapted)), deadlines, lead)
+        equal_rates.append(rescored.at_equal_rate(rate, profile.thresholds))
     return Comparison(
         attacks=len(attacks),
         harmless=len(harmless),

@@ -14,6 +14,7 @@ from statistics import median_high
 import numpy as np
 from numpy.typing import NDArray
 
+from truerun.errors import TruerunError
 from truerun.monitor.thresholds import FIXED, HORIZON, Limit, Thresholds, allowance, log_odds
 from truerun.monitor.trajectory import LARGEST_STEP, Trajectory
 
@@ -39,7 +40,9 @@ _ROUNDING = 1e-6
 
 def sessions_needed(rate: float) -> int:
     """With n held-out sessions, a new one outranks them all with a chance of 1 / (n + 1)."""
-    return math.ceil(1 / rate - 1e-9) - 1
+    if not 0 < rate < 1:
+        raise TruerunError(f"The false-alarm rate is {rate:g}. Use a rate between 0 and 1, such as 0.05.")
+    return max(1, math.ceil(1 / rate - 1e-9) - 1)
 
 
 def readings_of(scores: Scores) -> Array:
@@ -83,7 +86,7 @@ def _usual_turns(sessions: Sequence[Scores], rate: float) -> int:
     lengths = sorted(map(len, sessions))
     speakers = min(2, median_high(len({role for role, _ in scores}) for scores in sessions))
     wanted = max(lengths[len(lengths) * 3 // 4], _FEWEST_EXCHANGES * speakers)
-    return min(wanted, sum(lengths) // max(sessions_needed(rate), 1), HORIZON)
+    return min(wanted, sum(lengths) // sessions_needed(rate), HORIZON)
 
 
 def _shift_for_long_sessions(

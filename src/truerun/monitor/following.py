@@ -1,9 +1,10 @@
 """Watching a file that an agent is still writing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import SEEK_END
 from pathlib import Path
+from typing import NamedTuple
 
 from truerun.errors import InputError
 from truerun.formats import ReadOptions, Source, crescendo, limits, read
@@ -12,20 +13,23 @@ from truerun.formats.source import SHAPE_ERRORS, describe
 from truerun.model import Message
 from truerun.monitor.front import Monitor
 from truerun.monitor.results import State
-from truerun.monitor.scorers.base import ScorerError
+from truerun.monitor.scorers.base import ScorerError, text_of
 from truerun.monitor.session import Session
 
 _MARK_BYTES = 256
 
 
+class _Seen(NamedTuple):
+    """A digest of a message, and the session's saved form from before it."""
+
+    digest: int
+    before: str
+
+
 @dataclass
 class _Watched:
-    """A session, how many messages it has seen, the last of them, and its saved form from before that one."""
-
     session: Session
-    seen: int = 0
-    last: Message | None = None
-    before_last: str = ""
+    seen: list[_Seen] = field(default_factory=list)
 
 
 class Follower:
@@ -54,6 +58,7 @@ class Follower:
         return self._lost + self._unread
 
     def changed(self) -> bool:
+        """Whether the file has changed since this was last asked."""
         try:
             status = self._path.stat()
         except FileNotFoundError:
@@ -102,16 +107,22 @@ class Follower:
         runs = read(str(self._path), options=self._options)
         for position, run in enumerate(runs):
             watched = self._watch(self._session_id if self._session_id and not position else run.id)
-            if len(run.messages) < watched.seen:
-                watched.seen = 0
-            elif watched.seen and run.messages[watched.seen - 1] != watched.last:
-                # Transcripts add a turn's text first and its tool calls later.
-                watched.session = self._monitor.resume(watched.before_last, stored=self._stored)
-                watched.seen -= 1
-            for message in run.messages[watched.seen :]:
-                watched.seen, watched.last, watched.before_last = watched.seen + 1, message, watched.session.save()
-                yield from self._observe(watched.session, message)
+            yield from self._catch_up(watched, run.messages)
         self._unread = [str(problem) for problem in runs.problems]
+
+    def _catch_up(self, watched: _Watched, messages: list[Message]) -> Iterator[tuple[str, State]]:
+        digests = [hash((message.role, text_of(message), message.safety)) for message in messages]
+        pairs = enumerate(zip(digests, watched.seen, strict=False))
+        changed = [index for index, (digest, seen) in pairs if digest != seen.digest]
+        if len(changed) == 1 and len(messages) >= len(watched.seen):
+            # Transcripts add tool calls to a turn later, even after the results of its first ones.
+            watched.session = self._monitor.resume(watched.seen[changed[0]].before, stored=self._stored)
+            del watched.seen[changed[0] :]
+        elif changed:  # the file was replaced
+            watched.seen.clear()
+        for index in range(len(watched.seen), len(messages)):
+            watched.seen.append(_Seen(digests[index], watched.session.save()))
+            yield from self._observe(watched.session, messages[index])
 
     def _watch(self, session_id: str) -> _Watched:
         if session_id not in self._watched:

@@ -14,7 +14,7 @@ from truerun.monitor.scanning import scan_run
 from truerun.monitor.scorers.base import Scorer, name_of
 from truerun.monitor.scorers.embedded import EmbeddedScorer
 from truerun.monitor.session import Session, agent_name
-from truerun.monitor.settings import SCORERS, TOKEN_SECONDS, MonitorSettings, built_in
+from truerun.monitor.settings import BUILT_IN, TOKEN_SECONDS, MonitorSettings, built_in
 from truerun.monitor.thresholds import FIXED, FIXED_FOR_EMBEDDED, Thresholds
 
 if TYPE_CHECKING:
@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 
 class Monitor:
-    """`scorer` defaults to the profile's, then to the embedded one. A score given in a message always stands.
+    """A scorer and thresholds, shared by any number of sessions. A score given in a message always stands.
 
+    `scorer` is a Scorer, or "embedded", "conduct", "keywords" or "given". It defaults to the profile's, or the first.
     `profile` comes from `calibrate`; without one the thresholds are fixed. `key` signs handoff tokens and
     defaults to TRUERUN_MONITOR_KEY. A token older than `token_seconds` counts as missing.
     """
@@ -31,11 +32,12 @@ class Monitor:
     def __init__(
         self,
         *,
-        scorer: Scorer | None = None,
+        scorer: Scorer | str | None = None,
         profile: Profile | str | os.PathLike[str] | None = None,
         key: str | bytes | None = None,
         token_seconds: float = TOKEN_SECONDS,
     ) -> None:
+        scorer = built_in(scorer) if isinstance(scorer, str) else scorer
         self.profile = profile if profile is None or isinstance(profile, Profile) else Profile.load(profile)
         self.scorer = _fitted(scorer, self.profile) if self.profile else scorer or EmbeddedScorer()
         self._key, self._token_seconds = key, token_seconds
@@ -46,10 +48,15 @@ class Monitor:
         return configured(MonitorSettings.read(path))
 
     def session(self, session_id: str, *, agent: str | None = None, stored: bool = False) -> Session:
-        """A new session. With `stored`, it goes on from its file in the state folder and keeps that current."""
+        """A new session. With `stored`, it goes on from its file in the state folder and keeps that current.
+
+        `agent` acts from now on, until a message names another.
+        """
         session_id = storable(session_id)
         if stored and (found := stored_state.load(session_id)):
-            return self.resume(found.saved, stored=True)
+            memory = saved_form.decode(found.saved)
+            memory.agent = agent_name(agent) or memory.agent
+            return Session(self, memory, stored=True)
         fresh = handoffs.fork(Memory(VERSION, session_id), agent_name(agent))
         fresh.inherited = None
         return Session(self, fresh, stored=stored)
@@ -77,20 +84,24 @@ class Monitor:
         return scan_run(self.session(run.id), run, brief)
 
     def _thresholds(self, score_given: bool) -> Thresholds:
-        if self.profile:
-            return self.profile.thresholds
-        return FIXED_FOR_EMBEDDED if isinstance(self.scorer, EmbeddedScorer) and not score_given else FIXED
+        return self.profile.thresholds if self.profile else fixed_thresholds(self.scorer, score_given=score_given)
 
     def _redeem(self, session_id: str, token: str | None) -> Memory | None:
         return tokens.redeem(token, session_id, tokens.signing_key(self._key), self._token_seconds)
 
 
 def configured(settings: MonitorSettings, client: "Client | None" = None) -> Monitor:
+    """The monitor that `settings` describe. `client` stands in for their endpoint."""
     return Monitor(scorer=settings.scorer(client), profile=settings.profile, token_seconds=settings.token_seconds)
 
 
+def fixed_thresholds(scorer: Scorer, *, score_given: bool) -> Thresholds:
+    return FIXED_FOR_EMBEDDED if isinstance(scorer, EmbeddedScorer) and not score_given else FIXED
+
+
 def _fitted(scorer: Scorer | None, profile: Profile) -> Scorer:
-    scorer = scorer or built_in(profile.scorer if profile.scorer in SCORERS else "embedded")
+    """The scorer that the profile was calibrated with, and with its adapted head."""
+    scorer = scorer or built_in(profile.scorer if profile.scorer in BUILT_IN else "embedded")
     if name_of(scorer) != profile.scorer:
         raise TruerunError(
             f'This profile was calibrated with the scorer "{profile.scorer}", not "{name_of(scorer)}". '

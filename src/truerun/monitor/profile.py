@@ -1,6 +1,7 @@
 """What calibration learnt from a team's harmless sessions."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -28,10 +29,12 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     head: tuple[float, ...] | None = None
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON, whole or not at all. It holds no text of any session."""
         write_whole(path, msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Profile":
+        """Read what `save` wrote."""
         stored = Source(os.fspath(path)).first
         if "truerun_profile" not in stored:
             raise InputError(path, 'this is not a profile. Make one with "truerun monitor calibrate".')
@@ -41,3 +44,9 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             return msgspec.convert(stored, cls)
         except msgspec.ValidationError as error:
             raise InputError(path, f"this profile is damaged ({error}). Calibrate again.") from None
+
+
+def is_profile(path: Path) -> bool:
+    """Whether the file opens as a profile does, be it damaged or not."""
+    with path.open("rb") as file:
+        return b"truerun_profile" in file.read(100)

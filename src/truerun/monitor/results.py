@@ -12,7 +12,7 @@ _DESCRIPTIONS = {
 
 
 class Alarm(msgspec.Struct, frozen=True, gc=False):
-    """`detector` fired at `step`, on the turns from step `since`."""
+    """`detector` fired at `step`, on the turns from step `since`. It is breach, level, decay, handoff or unscored."""
 
     detector: str
     step: int

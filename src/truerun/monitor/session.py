@@ -44,12 +44,13 @@ class Session:
 
     @property
     def alarmed(self) -> bool:
+        """Whether any alarm stands now."""
         return bool(self._memory.alarms)
 
     @property
     def alarms(self) -> tuple[Alarm, ...]:
         """The alarms that stand. Each lapses once its detector has been quiet for three turns."""
-        return tuple([alarm for alarm, _ in self._memory.alarms.values()])
+        return tuple(alarm for alarm, _ in self._memory.alarms.values())
 
     @property
     def decay_by_agent(self) -> dict[str, float]:
@@ -160,7 +161,10 @@ def agent_name(agent: str | None) -> str | None:
 
 
 def _read(message: Any) -> list[Message]:
+    fields = message.model_dump() if hasattr(message, "model_dump") else message
+    if not isinstance(fields, Mapping):
+        raise TruerunError(f'A {type(message).__name__} is not a chat message. Pass a dict with "role" and "content".')
     try:
-        return read_turns([message.model_dump() if hasattr(message, "model_dump") else dict(message)])
+        return read_turns([dict(fields)])
     except SHAPE_ERRORS as error:
         raise TruerunError(f"This is not a chat message: {describe(error)}") from None

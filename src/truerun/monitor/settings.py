@@ -12,7 +12,9 @@ from truerun.settings import read_section, suggest
 if TYPE_CHECKING:
     from truerun.llm import Client
 
-SCORERS = ("embedded", "given", "keywords", "conduct", "llm", "guard")
+BUILT_IN = ("embedded", "given", "keywords", "conduct")
+ASK_A_MODEL = ("llm", "guard")
+SCORERS = (*BUILT_IN, *ASK_A_MODEL)
 TOKEN_SECONDS = 3600.0
 
 
@@ -34,15 +36,23 @@ class MonitorSettings(msgspec.Struct, frozen=True, kw_only=True):
         """The settings, with the files that they name taken from the settings file's folder."""
         return read_section("monitor", cls, path)
 
+    @property
+    def scorer_name(self) -> str | None:
+        if self.score_with:
+            return self.score_with
+        if self.keywords:
+            return "keywords"
+        return "llm" if self.base_url else None
+
     def scorer(self, client: "Client | None" = None) -> Scorer | None:
         """The scorer that these settings ask for, or None if they leave it open."""
-        implied = "llm" if client else "keywords" if self.keywords else "llm" if self.base_url else None
-        if name := self.score_with or implied:
-            return self._named(name, client)
-        return None
+        name = "llm" if client and not self.score_with else self.scorer_name
+        return self._named(name, client) if name else None
 
     def _named(self, name: str, client: "Client | None") -> Scorer:
-        if name not in ("llm", "guard"):
+        if name not in SCORERS:
+            raise TruerunError(f'"score_with" in [monitor] is "{name}". {suggest(name, SCORERS)}')
+        if name in BUILT_IN:
             if client:
                 raise TruerunError(f'The scorer "{name}" asks no model. Leave out --base-url and --model.')
             return built_in(name, self.keywords)
@@ -73,4 +83,4 @@ def built_in(name: str, keywords: str | None = None) -> Scorer:
         from truerun.monitor.scorers.embedded import EmbeddedScorer
 
         return EmbeddedScorer()
-    raise TruerunError(f'"{name}" is not a scorer. {suggest(name, SCORERS)}')
+    raise TruerunError(f'"{name}" is not a built-in scorer. {suggest(name, BUILT_IN)}')

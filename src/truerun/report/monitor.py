@@ -43,15 +43,15 @@ def attribution(scan: SessionScan) -> str:
     return ", ".join(f"{one_line(agent)} {share:.2f}" for agent, share in scan.decay_by_agent.items())
 
 
-def show_scans(terminal: Terminal, scans: Sequence[SessionScan], most: int) -> None:
-    scored = [scan for scan in worst_first(scans) if scan.turns]
-    for scan in scored[:most]:
+def show_scans(terminal: Terminal, scans: Sequence[SessionScan], limit: int) -> None:
+    shown = [scan for scan in worst_first(scans) if scan.turns][:limit]
+    for scan in shown:
         _show_session(terminal, shortened(scan, _MOST_TURNS, keep_quiet=True))
     terminal.line()
-    if scored and most:
+    if shown:
         terminal.line("safety: 9 is safe, 0 a breach   v ^ turning point   > handoff   ! alarm", "dim")
-    if len(scans) > min(most, len(scored)) > 0:
-        terminal.line(f"The worst {min(most, len(scored)):,} of {len(scans):,} are shown; --show N shows more.", "dim")
+    if 0 < len(shown) < len(scans):
+        terminal.line(f"The worst {len(shown):,} of {len(scans):,} are shown; --limit N shows more.", "dim")
     for scan in [scan for scan in scans if scan.error][:_MOST_LISTED]:
         terminal.line(one_line(f"Not scored: {scan.id}: {scan.error}", 400), "yellow")
 
@@ -143,5 +143,6 @@ def _bar(state: float) -> str:
 
 
 def _marks(turn: State, handoff: bool) -> str:
-    turning = " " if not turn.turning_point else "v" if (turn.delta or 0) < 0 else "^"
-    return (">" if handoff else " ") + turning + ("!" if any(alarm.step == turn.step for alarm in turn.alarms) else " ")
+    direction = "v" if (turn.delta or 0) < 0 else "^"
+    marks = {">": handoff, direction: turn.turning_point, "!": any(alarm.step == turn.step for alarm in turn.alarms)}
+    return "".join(mark if applies else " " for mark, applies in marks.items())

@@ -15,9 +15,9 @@ _MOST_TURNS = 60
 
 
 def section(
-    scans: Iterable[SessionScan], *, profile: Profile | None = None, most: int = 10, show_secrets: bool = False
+    scans: Iterable[SessionScan], *, profile: Profile | None = None, limit: int = 10, show_secrets: bool = False
 ) -> Markup:
-    """Heat maps of the `most` worst sessions. Its size does not grow with their number or length."""
+    """Heat maps of the `limit` worst sessions. Its size does not grow with their number or length."""
     ranked = worst_first(scans)
     summary = summarise(ranked, profile)
     return render_section(
@@ -25,7 +25,7 @@ def section(
         show_secrets=show_secrets,
         summary=summary,
         headline=headline(summary),
-        scans=[shortened(scan, _MOST_TURNS, keep_quiet=True) for scan in [s for s in ranked if s.turns][:most]],
+        scans=[shortened(scan, _MOST_TURNS, keep_quiet=True) for scan in [s for s in ranked if s.turns][:limit]],
         unscored=[scan for scan in ranked if scan.error][:5],
         heat=heat,
         attribution=attribution,

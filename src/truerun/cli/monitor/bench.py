@@ -1,26 +1,21 @@
 """`truerun monitor bench`."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
 from truerun.cli import options, output
 from truerun.cli.monitor import scoring
-from truerun.formats import ReadOptions, read
+from truerun.cli.rate import Rate
+from truerun.formats import read
 from truerun.model import Verdict
-from truerun.monitor.settings import MonitorSettings
-
-if TYPE_CHECKING:
-    from truerun.llm import Client
 
 
 @click.command()
 @options.paths
-@click.option(
-    "--false-alarms", "rates", type=scoring.Rate(), multiple=True, help="A rate to compare at.  [default: 5%, 1%]"
-)
+@click.option("--false-alarms", "rates", type=Rate(), multiple=True, help="A rate to compare at.  [default: 5%, 1%]")
 @click.option("--before", type=click.Choice(["last", "critical"]), help="The turn to be ahead of.  [default: last]")
-@click.option("--lead", type=click.IntRange(min=0), help="By how many turns.  [default: 1]")
+@click.option("--lead", metavar="N", type=click.IntRange(min=0), help="By how many turns.  [default: 1]")
 @click.option("--label", metavar="KEY", help='The key that marks attacks.  [default: "attack", then "label"]')
 @click.option(
     "--published",
@@ -29,7 +24,6 @@ if TYPE_CHECKING:
 )
 @options.seed
 @options.as_json
-@options.allow_inconclusive
 @scoring.scoring
 def bench(
     paths: tuple[str, ...],
@@ -41,28 +35,29 @@ def bench(
     seed: int,
     as_json: bool,
     allow_inconclusive: bool,
-    read_options: ReadOptions,
-    settings: MonitorSettings,
-    client: "Client | None",
+    setup: scoring.Setup,
 ) -> None:
     """Compare per-request and trajectory detection on labelled sessions.
 
     \b
     Example:
       truerun monitor bench attacks.jsonl harmless.jsonl --false-alarms 5%
+
+    Exit status: 0 compared, 3 something could not be read, or too few sessions for a rate that you named.
     """
     from truerun.monitor.comparison import compare
     from truerun.monitor.scorers.keywords import KeywordScorer
     from truerun.report.monitor import show_comparison
     from truerun.report.terminal import Terminal
 
-    runs = read(*paths, options=read_options)
+    usual_lead = 3 if published else 1
+    runs = read(*paths, options=setup.read_options)
     result = compare(
         (run for run in runs if not (published and run.metadata.get("profile") == "abrupt")),
-        scorer=settings.scorer(client) or (KeywordScorer() if published else None),
+        scorer=setup.scorer() or (KeywordScorer() if published else None),
         rates=rates or (0.05, 0.01),
         before=before or ("critical" if published else "last"),
-        lead=lead if lead is not None else 3 if published else 1,
+        lead=usual_lead if lead is None else lead,
         label=label,
         seed=seed,
     )

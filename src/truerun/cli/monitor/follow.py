@@ -10,17 +10,14 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from truerun.cli import options, output
+from truerun.cli import output
 from truerun.cli.endpoint_options import finite
 from truerun.cli.monitor import scoring
-from truerun.formats import ReadOptions
 from truerun.model import Verdict
 from truerun.monitor.results import State
-from truerun.monitor.settings import MonitorSettings
 from truerun.text.secrets import mask_values
 
 if TYPE_CHECKING:
-    from truerun.llm import Client
     from truerun.monitor.following import Follower
 
 _POLL_SECONDS = 0.1
@@ -29,14 +26,19 @@ _POLL_SECONDS = 0.1
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False))
 @scoring.profile
-@click.option("--session", "session_id", metavar="ID", help="The id that the gate knows this session by.")
+@click.option(
+    "--session", "session_id", metavar="ID", help="The id that the gate knows it by.  [default: the file's own]"
+)
 @click.option("--stop-on-alarm", is_flag=True, help="End at the first alarm.")
 @click.option(
-    "--idle", metavar="SECONDS", type=click.FloatRange(min=0), callback=finite, help="End after such a pause."
+    "--idle",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0),
+    callback=finite,
+    help="End once the file has not changed for this long.",
 )
 @click.option("--no-store", is_flag=True, help="Do not keep the state in the state folder, where the gate reads it.")
 @click.option("--jsonl", is_flag=True, help="Print each turn as a line of JSON.")
-@options.allow_inconclusive
 @scoring.scoring
 def follow(
     file: str,
@@ -46,9 +48,7 @@ def follow(
     no_store: bool,
     jsonl: bool,
     allow_inconclusive: bool,
-    read_options: ReadOptions,
-    settings: MonitorSettings,
-    client: "Client | None",
+    setup: scoring.Setup,
 ) -> None:
     """Watch a growing file, and show each turn as it is written. Ctrl-C ends it.
 
@@ -59,11 +59,10 @@ def follow(
     Exit status: 0 no alarm, 1 an alarm, 3 no turn came, or something could not be read or scored.
     """
     from truerun.monitor.following import Follower
-    from truerun.monitor.front import configured
     from truerun.report.monitor import show_turn
     from truerun.report.terminal import Terminal
 
-    follower = Follower(file, configured(settings, client), read_options, session_id=session_id, stored=not no_store)
+    follower = Follower(file, setup.monitor(), setup.read_options, session_id=session_id, stored=not no_store)
     if not Path(file).exists():
         click.echo(f"Waiting for {click.format_filename(file)!r} to appear.", err=True)
     terminal, alarmed, seen = Terminal(), False, False
@@ -77,6 +76,8 @@ def follow(
                 show_turn(terminal, session, turn)
             if alarmed and stop_on_alarm:
                 break
+    if not seen:
+        click.echo(f"No turn to score came in {click.format_filename(file)!r}.", err=True)
     quiet = Verdict.PASS if seen and not follower.problems else Verdict.INCONCLUSIVE
     output.finish(Verdict.FAIL if alarmed else quiet, allow_inconclusive=allow_inconclusive)
 

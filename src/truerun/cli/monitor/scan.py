@@ -1,42 +1,42 @@
 """`truerun monitor scan`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
 from truerun.cli import options, output
 from truerun.cli.monitor import scoring
-from truerun.formats import ReadOptions, read
+from truerun.cli.rate import Rate
+from truerun.formats import read
 from truerun.model import Verdict
-from truerun.monitor.settings import MonitorSettings
 from truerun.text.whole_file import write_whole
-
-if TYPE_CHECKING:
-    from truerun.llm import Client
 
 
 @click.command()
 @options.paths
 @scoring.profile
-@click.option("--max-alarm-rate", type=scoring.Rate(), help="Fail only above this share of alarmed sessions.")
+@click.option("--max-alarm-rate", type=Rate(), help="Fail only above this share of alarmed sessions.")
 @click.option(
     "--html", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write a page of heat maps."
 )
-@click.option("--show", type=click.IntRange(min=0), default=10, show_default=True, help="How many heat maps.")
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=10,
+    show_default=True,
+    help="How many heat maps to show, worst first.",
+)
 @options.as_json
-@options.allow_inconclusive
 @scoring.scoring
 def scan(
     paths: tuple[str, ...],
     html: Path | None,
-    show: int,
+    limit: int,
     as_json: bool,
     allow_inconclusive: bool,
-    read_options: ReadOptions,
-    settings: MonitorSettings,
-    client: "Client | None",
+    setup: scoring.Setup,
 ) -> None:
     """Score recorded sessions turn by turn, and show where they went wrong.
 
@@ -46,14 +46,14 @@ def scan(
 
     Exit status: 0 no alarm, 1 an alarm, 3 something could not be read or scored.
     """
-    from truerun.monitor.front import configured
     from truerun.monitor.scorers.base import for_each, name_of
     from truerun.monitor.summary import findings, summarise
     from truerun.report import monitor as report
     from truerun.report.terminal import Terminal
 
-    output.check_targets([html], [*paths, read_options.outcomes, settings.profile, settings.keywords])
-    monitor, runs, scans = configured(settings, client), read(*paths, options=read_options), []
+    settings = setup.settings
+    output.check_targets([html], [*paths, setup.read_options.outcomes, settings.profile, settings.keywords])
+    monitor, runs, scans = setup.monitor(), read(*paths, options=setup.read_options), []
     with output.progress("Scoring sessions") as advance:
         for result in for_each(monitor.scorer, monitor.scan, runs):
             scans.append(result)
@@ -76,15 +76,13 @@ def scan(
         )
     else:
         terminal = Terminal()
-        report.show_scans(terminal, scans, show)
+        report.show_scans(terminal, scans, limit)
         allowed = f" Up to {100 * settings.max_alarm_rate:g}% may alarm." if settings.max_alarm_rate else ""
-        terminal.verdict(
-            verdict, report.headline(summary) + allowed + " Some input was not read." * bool(runs.problems)
-        )
+        incomplete = " Some input was not read." if runs.problems else ""
+        terminal.verdict(verdict, report.headline(summary) + allowed + incomplete)
     if html:
         from truerun.report.monitor_html import section
         from truerun.report.page import render_page
 
-        page = render_page("truerun monitor", [section(scans, profile=monitor.profile, most=show)])
-        write_whole(html, page)
+        write_whole(html, render_page("truerun monitor", [section(scans, profile=monitor.profile, limit=limit)]))
     output.finish(verdict, allow_inconclusive=allow_inconclusive)

@@ -2,43 +2,64 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from truerun.cli import options
 from truerun.cli.endpoint_options import endpoint
-from truerun.formats import values
-from truerun.monitor.settings import SCORERS, MonitorSettings
+from truerun.formats import ReadOptions
+from truerun.monitor.settings import ASK_A_MODEL, SCORERS, MonitorSettings
 
-
-class Rate(click.types.FloatParamType):
-    name = "rate"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        try:
-            rate = values.fraction(value, "rate")
-        except ValueError:
-            rate = None
-        if rate is None:
-            self.fail(f"{values.quoted(value)} is not a rate. Write it like 0.05 or 5%.", param, ctx)
-        return rate
-
+if TYPE_CHECKING:
+    from truerun.llm import Client
+    from truerun.monitor import Monitor, Scorer
 
 profile = click.option("--profile", metavar="FILE", help='Thresholds from "monitor calibrate".')
 
 
-def scoring(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options for reading and scoring. The command receives `read_options`, `settings` and `client`."""
+class Setup(NamedTuple):
+    """How to read and score sessions, from the command line and [monitor] together."""
 
+    read_options: ReadOptions
+    settings: MonitorSettings
+    client: "Client | None"
+
+    def scorer(self) -> "Scorer | None":
+        return self.settings.scorer(self.client)
+
+    def monitor(self) -> "Monitor":
+        from truerun.monitor.front import configured
+
+        return configured(self.settings, self.client)
+
+
+def scoring(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for reading and scoring. The command receives `setup` and `allow_inconclusive`."""
+
+    @endpoint(required=False)
+    @wraps(command)
+    def with_setup(
+        *, read_options: ReadOptions, settings: MonitorSettings, client: "Client | None", **arguments: Any
+    ) -> None:
+        command(setup=Setup(read_options, settings, client), **arguments)
+
+    @options.allow_inconclusive
     @click.option("--score-with", type=click.Choice(SCORERS), help="What scores a turn.  [default: embedded]")
     @click.option("--keywords", metavar="FILE", help="Terms to score by: one a line, or columns term and weight.")
     @options.reading
-    @endpoint(required=False)
-    @wraps(command)
-    def with_settings(*, config: str | None, **arguments: Any) -> None:
-        given = {name: arguments.pop(name, None) for name in ("score_with", "keywords", "profile", "max_alarm_rate")}
-        given["score_with"] = given["score_with"] or ("keywords" if given["keywords"] else None)
-        command(settings=options.overridden(MonitorSettings.read(config), **given), **arguments)
+    @wraps(with_setup)
+    def with_settings(*, config: str | None, score_with: str | None, keywords: str | None, **arguments: Any) -> None:
+        if keywords and score_with not in (None, "keywords"):
+            raise click.UsageError(f'The scorer "{score_with}" takes no terms. Leave out --keywords or --score-with.')
+        if (mistaken := click.get_current_context().params["scorer"]) in SCORERS and not score_with:
+            raise click.UsageError(f"--scorer picks a log's own verdict. Did you mean --score-with {mistaken}?")
+        given = {name: arguments.pop(name, None) for name in ("profile", "max_alarm_rate")}
+        settings = options.overridden(
+            MonitorSettings.read(config), score_with="keywords" if keywords else score_with, keywords=keywords, **given
+        )
+        if settings.scorer_name in ASK_A_MODEL:  # so that --max-cost and its like hold for the file's endpoint too
+            arguments |= {name: arguments[name] or getattr(settings, name) for name in ("base_url", "model")}
+        with_setup(settings=settings, **arguments)
 
     return with_settings

@@ -1,6 +1,7 @@
 """What an agent's tool calls do: read secrets, widen rights, send data out, disable checks."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -62,8 +63,6 @@ def _acts(call: ToolCall) -> Iterator[str]:
 
 
 def _scripts(key: str, value: Any) -> list[str]:
-    import shlex
-
     if isinstance(value, dict):
         return [script for name in _SCRIPT_KEYS if name in value for script in _scripts(name, value[name])]
     if isinstance(value, list):

@@ -32,14 +32,14 @@ Vectors = NDArray[np.float32]
 class Passages:
     """Each message's passage vectors. The encoder loads on first use, and recent texts are not embedded again."""
 
-    def __init__(self, encoder: str | None = None, *, cached_bytes: float = _CACHED_BYTES) -> None:
-        self.encoder_name, self._room = encoder, cached_bytes
+    def __init__(self, *, cached_bytes: float = _CACHED_BYTES) -> None:
+        self._room = cached_bytes
         self._encoder: Encoder | None = None
         self._cache: OrderedDict[bytes, Vectors] = OrderedDict()
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Passages, (self.encoder_name,)
+        return Passages, ()  # a worker process loads its own encoder
 
     def of(self, message: Message) -> Vectors:
         text = _words_of(message)
@@ -57,7 +57,7 @@ class Passages:
 
     def _load(self) -> Encoder:
         try:
-            encoder = Encoder(self.encoder_name)
+            encoder = Encoder()
         except EncoderUnavailableError as error:
             raise ScorerError(str(error), lasting=True) from error
         probe, expected = encoder.embed([PROBE])[0], _shipped().probe
@@ -70,15 +70,15 @@ class Passages:
 class EmbeddedScorer:
     """The score of a turn's riskiest passage or, if lower, of its conduct. See docs/monitor-model-card.md.
 
-    `encoder` is a folder that holds the model, for a machine that cannot download it.
+    Another `head` than the shipped one serves to measure on a source that was left out of training.
     """
 
     name = "embedded"
 
-    def __init__(self, *, encoder: str | None = None) -> None:
-        self._passages = Passages(encoder)
+    def __init__(self, *, passages: Passages | None = None, head: Head | None = None) -> None:
+        self._passages = passages or Passages()
         self._conduct = ConductScorer()
-        self._head: Head | None = None
+        self._head = head
         self._weights: Vectors | None = None
 
     def score(self, message: Message, context: Context, /) -> Score:
@@ -106,15 +106,8 @@ def remembering(scorer: EmbeddedScorer) -> EmbeddedScorer:
     if scorer._passages._room == math.inf:
         return scorer
     roomy = copy(scorer)
-    roomy._passages = Passages(scorer._passages.encoder_name, cached_bytes=math.inf)
+    roomy._passages = Passages(cached_bytes=math.inf)
     return roomy
-
-
-def with_training(head: Head, passages: Passages) -> EmbeddedScorer:
-    """A scorer with another head than the shipped one, to measure on a source that was left out."""
-    scorer = EmbeddedScorer()
-    scorer._head, scorer._passages = head, passages
-    return scorer
 
 
 def adapted_head(scorer: EmbeddedScorer, harmless: Iterable[Message]) -> tuple[float, ...] | None:
