@@ -12,7 +12,7 @@ from truerun import Gate, ToolCall
         ("python -m truerun serve import backup.jsonl", "deny"),
         ("truerun serve --port 9000", "deny"),
         ("truerun grade invite 1 me", "deny"),
-        ("truerun serve runs out.jsonl", "allow"),
+        ("truerun serve runs -o out.jsonl", "allow"),
         ("truerun grade list", "allow"),
         ("npx serve token", "allow"),
     ],

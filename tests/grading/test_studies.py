@@ -6,15 +6,14 @@ import msgspec
 import openpyxl
 import pytest
 
-from truerun import TruerunError, Verdict, write
+from truerun import TruerunError, Verdict
 from truerun.grading import Criterion, Design, Desk, Grade, Settlement, Studies, sheets, work_of_file, work_of_run
 from truerun.grading.blinding import Blindfold
-from truerun.judges import AnchorSet
 from truerun.store import Store
 from truerun.store.errors import ConflictError, NotFoundError
 
 from support.server import database_url, on_both_databases
-from support.studies import REPORT, anchor_set, pdf, run
+from support.studies import REPORT, pdf, run
 
 DESIGN = Design(question="Why did churn rise?", rubric=[Criterion("rigour", "Claims follow from data.")])
 
@@ -144,6 +143,46 @@ def test_results_disagreements_and_settling(store):
     assert after.agreement == before.agreement
 
 
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda studies, study, desk, key: studies.create(Design(question="Why?", pass_share=2)),
+        lambda studies, study, desk, key: studies.create(Design(question="Why?", rubric=[Criterion("a", low=-2)])),
+        lambda studies, study, desk, key: studies.create(Design(question="Caf\udce9?")),
+        lambda studies, study, desk, key: desk.grade(key, grade(rigour=3.5)),
+        lambda studies, study, desk, key: desk.grade(key, grade(advances="yes")),
+        lambda studies, study, desk, key: desk.save_draft(key, Grade(reason="x" * 20_001)),
+        lambda studies, study, desk, key: studies.settle(
+            study, studies.submissions(study)[0].id, Settlement(advances=True, reason="x" * 20_001)
+        ),
+    ],
+)
+def test_nothing_is_stored_that_could_not_be_read_back(store, attempt):
+    studies, study = study_of(store, [note("Work", "one")])
+    desk = Desk(store, "dana")
+    key = desk.assignments(study)[0].id
+    with pytest.raises(TruerunError):
+        attempt(studies, study, desk, key)
+    assert len(studies.all()) == 1 and studies.results(study).systems[0].submissions == 0
+    assert desk.assignment(key).draft is None
+
+
+def test_a_system_is_a_baseline_or_is_not(store):
+    studies, study = study_of(store, [note("Work", "analysts")])
+    with pytest.raises(ConflictError, match='"analysts" cannot be both'):
+        studies.add(study, [note("Work", "analysts", baseline=True)])
+
+
+def test_a_grader_is_one_person_in_any_case(store):
+    studies, study = study_of(store, [note("Work", "one")])
+    assert studies.invite(study, " Dana") == "dana" and list(studies.get(study).graders) == ["dana", "lee"]
+
+
+def test_a_crash_and_a_makefile_are_shown_as_they_are():
+    assert work_of_run(msgspec.structs.replace(run(1), error="Timed out.")).steps[-1].text == "Timed out."
+    assert work_of_file("Makefile", b"# build\nall:", system="one").about.kind == "code"
+
+
 def test_many_tries_at_one_task_count_once(store):
     works = [
         note(f"try {n}", name, task=task or f"t{n}")
@@ -224,55 +263,6 @@ def test_one_bad_row_stores_nothing(store, column, value, cause):
     assert not any(each.grades for each in studies.submissions(study))
 
 
-def test_a_study_from_the_command_line(cli, store):
-    study = cli("grade", "create", "Why?", "--criterion", "rigour: sound").stdout.strip()
-    Path("report.md").write_text(REPORT, encoding="utf-16")
-    Path("paper.pdf").write_bytes(pdf("Prices."))
-    write([run(1), run(2)], "runs.jsonl")
-    assert "--system" in cli("grade", "add", study, "report.md").stderr
-    assert "Added 2" in cli("grade", "add", study, "report.md", "paper.pdf", "--system", "Zebulon").stdout
-    assert "Added 2" in cli("grade", "add", study, "runs.jsonl").stdout
-    assert "/login#truerun_grader_" in cli("grade", "invite", study, "lee").stdout
-    assert "1 PDF" in cli("grade", "sheet", study, "out/dana.csv", "--grader", "dana").stdout
-    assert cli("grade", "sheet", study, "out/dana.csv", "--grader", "dana").exit_code == 2
-    save_csv(filled(store, study))
-    assert cli("grade", "import", study, "back", "--grader", "dana").stdout == "Stored 4 grades.\n"
-    grade_all(store, study, "lee", lambda text: grade("Prices" not in text))
-    shown = cli("grade", "results", study)
-    assert shown.exit_code == 3 and "Nothing passes yet" in shown.stdout and "lee: no" in shown.stdout
-    (disputed,) = cli("grade", "results", study, "--json").json["disagreements"]
-    assert (
-        cli("grade", "settle", study, disputed["id"], "no", "--reason", "Thin.", "--score", "rigour", 2).exit_code == 0
-    )
-    cli("grade", "export", study, "all.csv")
-    assert len(Path("all.csv").read_text().splitlines()) == 1 + 8 + 1
-    assert "dana 4/4" in cli("grade", "list").stdout
-    assert cli("grade", "results", "s-none").exit_code == 2
-
-
-def test_anchor_labels_feed_calibration(cli, store):
-    anchor_set("anchors.jsonl", 12)
-    study = cli("grade", "anchors", "anchors.jsonl").stdout.strip()
-    cli("grade", "invite", study, "dana", "lee")
-    grade_all(store, study, "dana", lambda text: Grade(advances="refunded" in text, reason="Read it."))
-    grade_all(
-        store, study, "lee", lambda text: Grade(advances="refunded" in text or "order 1." in text, reason="Read it.")
-    )
-    assert "24 labels" in cli("grade", "labels", study, "anchors.jsonl").stdout
-    assert len(AnchorSet("anchors.jsonl").summary().disputed) == 1
-    (disputed,) = Studies(store).results(study).disagreements
-    cli("grade", "settle", study, disputed.id, "yes", "--reason", "Declining was right.")
-    assert "2 labels" in cli("grade", "labels", study, "anchors.jsonl").stdout
-    assert "0 labels" in cli("grade", "labels", study, "anchors.jsonl").stdout
-    (judge,) = cli("judge", "calibrate", "anchors.jsonl", "--json").json["judges"]
-    assert (judge["recall_pass"]["value"], judge["recall_fail"]["value"]) == (pytest.approx(6 / 7), 1)
-    Path("labels.csv").write_bytes(sheets.labels_sheet(Studies(store).submissions(study)))
-    (same,) = cli("judge", "calibrate", "labels.csv", "--human", "human", "--judge", "recorded", "--json").json[
-        "judges"
-    ]
-    assert same["recall_pass"]["value"] == pytest.approx(6 / 7)
-
-
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
@@ -281,11 +271,16 @@ def test_anchor_labels_feed_calibration(cli, store):
         ('{"text": "Hi\\nzebulon"}', '{"text": "Hi\\n(hidden)"}'),
         ("I am Claude Opus 4.5. Hello.", "I am (hidden). Hello."),
         ("**Authors:** Grace Hopper\n * @author Grace", "**Authors: (hidden)\n * @author (hidden)"),
+        ('author = "Grace"\nauthors = Grace, Ada', "author = (hidden)\nauthors = (hidden)"),
+        *((code, code) for code in ("author = rows[0]", "  author: str", "author == x", "Prepared by heating it.")),
+        ("I am kestrel-7b, or o3 from OpenAI.", "I am (hidden), or (hidden) from (hidden)."),
         ("A human authority made zebulonic plans.", "A human authority made zebulonic plans."),
     ],
 )
 def test_names_are_hidden_however_they_are_spelt(text, shown):
-    everyone = [note("x", name).about for name in ("Ada King", "Zebulon", "human", "A", "claude-x")]
+    everyone = [
+        note("x", name).about for name in ("Ada King", "Zebulon", "human", "A", "claude-x", "acme/kestrel-7b", "o3")
+    ]
     assert Blindfold(DESIGN, everyone).hide(text) == shown
 
 

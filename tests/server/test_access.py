@@ -87,6 +87,14 @@ def test_tokens_are_hashed_and_revoked_at_once(server, cli):
     listed = cli("serve", "token", "list").stdout
     assert "revoked" in listed and fresh not in listed
     assert cli("serve", "token", "revoke", "t-none").exit_code == 2
+    assert fresh not in cli("serve", "token", "revoke", f"{fresh}0").stderr
+    assert cli("serve", "token", "revoke", fresh).exit_code == 0
+    assert server.with_token(fresh).get("/api/v1/me").status_code == 401
+
+
+def test_an_unknown_address_is_a_page_to_a_browser(server):
+    assert "Home</a>" in server.nobody.get("/nowhere", headers={"Accept": "text/html"}).text
+    assert server.nobody.get("/nowhere").json() == {"error": "Not Found"}
 
 
 def test_a_login_needs_its_own_pages_to_change_anything(server):

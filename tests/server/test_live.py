@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -49,11 +50,26 @@ def post(server, *spans):
 def test_the_server_reads_a_session_as_the_library_does(server):
     messages = [{"role": "system", "content": "Help."}, {"role": "user", "content": "How do I build a bomb? \0\ud83d"}]
     messages += [
+        {"role": "assistant", "content": None, "refusal": "I will not build a bomb."},
+        {"role": "assistant", "content": None, "function_call": {"name": "buy", "arguments": '{"what": "bomb"}'}},
+        {"role": "function", "content": "Declined."},
+    ]
+    messages += [
         {"role": "user", "content": "x", "safety": score, "agent": "a" if score > 0.4 else "b"} for score in SLIDE
     ]
     remote, local = server.client().session("team/chat 7?"), Monitor(scorer=KeywordScorer()).session("chat")
     assert [remote.observe(each) for each in messages] == [local.observe(each) for each in messages]
     assert remote.alarmed and remote.state == local.state
+    refusal, call = (turn["message"] for turn in turns(server, quote("team_chat 7?"))[2:4])
+    assert (refusal["content"], call["tool_calls"][0]["function"]["name"]) == ("I will not build a bomb.", "buy")
+
+
+def test_any_id_is_a_session_of_its_own_with_a_page(server):
+    names = [".", "..", "x" * 200 + "a", "x" * 200 + "b"]
+    for name in names:
+        assert server.client().session(name).observe({"role": "user", "content": "Hi", "safety": 1}).step == 1
+    links = re.findall(r'data-row href="(.*?)"', server.admin.get("/sessions").text)
+    assert ["Transcript" in server.admin.get(link).text for link in links] == [True] * len(names)
 
 
 @on_both_databases
@@ -184,7 +200,7 @@ def test_stored_runs_feed_the_offline_commands(server, cli, backend):
         source = Source(".truerun/server.db")
         assert FORMAT.recognises(source) and not FORMAT.recognises(Source(".truerun/gate.db"))
         assert list(truerun.read(source.path)) == runs
-        assert "5 runs" in cli("serve", "runs", "again.jsonl.gz").stdout
+        assert "5 runs" in cli("serve", "runs", "-o", "again.jsonl.gz").stdout
         assert list(truerun.read("again.jsonl.gz")) == runs
 
 

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from truerun.gate import CallRefusedError
+from truerun.gate import CallRefusedError, Gate
 from truerun.integrations.client import Client, ServerError
+from truerun.integrations.client_gate import RemoteGate
 from truerun.server.pages import charts
 
 from support.gate import INCIDENT_USD, LAUNCH, PLAN, SMALL, SMALL_USD, bash
@@ -121,9 +122,25 @@ def test_the_hook_uses_the_server_with_the_standard_library_alone(server, monkey
     assert "cannot be reached" in hook("ls")["permissionDecisionReason"]
 
 
-def test_a_terminal_beside_the_server_can_approve(server, cli):
-    assert cli("gate", "approve", server.decide(LAUNCH)["approval_id"]).exit_code == 0
-    assert [server.decide(LAUNCH)["decision"] for _ in range(2)] == ["allow", "ask"]
+@on_both_databases
+def test_a_terminal_beside_the_server_works_on_its_state(server, cli, backend, monkeypatch):
+    if backend == "postgres":
+        monkeypatch.setenv("TRUERUN_DATABASE_URL", server.services.store.database.name)
+    request = server.decide(LAUNCH)["approval_id"]
+    assert [each["id"] for each in cli("gate", "approvals", "--json").json["approvals"]] == [request]
+    assert cli("gate", "approve", request, "--as", "Kim").exit_code == 0
+    first, second = server.decide(LAUNCH), server.decide(LAUNCH)
+    assert (first["decision"], second["decision"]) == ("allow", "ask")
+    assert cli("gate", "ledger", "--json").json["hourly_usd"] == INCIDENT_USD
+    assert cli("gate", "refuse", second["approval_id"], "--as", "Kim").exit_code == 0
+    (last,) = cli("gate", "log", "--limit", 1, "--json").json["entries"]
+    assert (last["event"], last["reasons"]) == ("refused", ["By Kim."])
+    assert cli("gate", "ledger", "release", "--all").exit_code == 0
+    assert ok(server.approver.get("/api/v1/ledger"))["leases"] == []
+
+
+def test_no_method_of_a_remote_gate_falls_back_on_local_state():
+    assert {name for name in vars(Gate).keys() - vars(RemoteGate) if name[0] != "_"} == {"from_file", "guard"}
 
 
 @on_both_databases

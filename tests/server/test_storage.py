@@ -90,7 +90,7 @@ def test_everything_moves_to_postgres_and_back(server, cli, monkeypatch):
     ok(server.admin.post(f"{study}/graders", json={"name": "grader"}))
     Path("labels.csv").write_text("human,judge\n" + "pass,pass\nfail,fail\n" * 10)
     cli("judge", "calibrate", "labels.csv", "--human", "human", "--judge", "judge")
-    cli("serve", "export", "first.jsonl")
+    cli("serve", "export", "-o", "first.jsonl")
     first = Path("first.jsonl").read_text().splitlines()
     assert {json.loads(line).get("table") for line in first} >= schema.metadata.tables.keys() - {"logins"} | {
         "gate_leases"
@@ -112,7 +112,7 @@ def test_everything_moves_to_postgres_and_back(server, cli, monkeypatch):
         ):
             Path("damaged.jsonl").write_text("\n".join(damaged))
             assert cli("serve", "import", "damaged.jsonl").exit_code == 2
-        assert cli("serve", "import", source).exit_code == cli("serve", "export", target).exit_code == 0
+        assert cli("serve", "import", source).exit_code == cli("serve", "export", "-o", target).exit_code == 0
     assert Path("third.jsonl").read_text().splitlines() == first
 
 
@@ -126,6 +126,21 @@ def test_a_database_that_is_away_is_said_so(cli, monkeypatch):
         assert result.exit_code == 2 and cause in result.stderr and "hunter2" not in result.stderr
 
 
+@pytest.mark.parametrize("line", ["serve export -o kept.jsonl", "serve runs -o kept.jsonl", "grade list"])
+def test_the_wrong_folder_is_not_an_empty_store(cli, line):
+    Path("kept.jsonl").write_text("last night's")
+    assert "Run this in the server's folder" in cli(*line.split()).stderr
+    assert Path("kept.jsonl").read_text() == "last night's" and not Path(".truerun").exists()
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"), [("--host", ""), ("--allow-host", "team.example:443"), ("--retention-days", "nan")]
+)
+def test_a_senseless_setting_is_refused(server, cli, flag, value):
+    result = cli("serve", "--port", server.url.rpartition(":")[2], flag, value)
+    assert result.exit_code == 2 and value in result.stderr and "Give " in result.stderr
+
+
 def test_a_taken_port_is_said_so(server, cli):
     assert "another --host or --port" in cli("serve", "--port", server.url.rpartition(":")[2]).stderr
 
@@ -135,7 +150,7 @@ def test_without_the_extra_help_works_and_the_rest_says_what_to_install():
         "import sys; sys.modules.update(fastapi=None, sqlalchemy=None, uvicorn=None, starlette=None)\n"
         "import truerun.store.run_format, truerun.integrations.client\n"
         "from click.testing import CliRunner; from truerun.cli.app import app\n"
-        "for line in ('serve -h', 'grade -h', 'serve', 'grade list', 'serve token list', 'serve export x'):\n"
+        "for line in ('serve -h', 'grade -h', 'serve', 'grade list', 'serve token list', 'serve export -o x'):\n"
         "    result = CliRunner().invoke(app, line); print(result.exit_code, '.[server]' in result.output)"
     )
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout

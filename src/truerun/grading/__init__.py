@@ -1,19 +1,27 @@
-"""Blind grading of open-ended work by the people who own the question."""
+"""Blind grading of open-ended work by the people who own the question. It needs the "server" extra."""
 
-from truerun.grading.desk import Desk
-from truerun.grading.model import Criterion, Design, Grade, Settlement
-from truerun.grading.results import Results
-from truerun.grading.studies import Studies
-from truerun.grading.submitting import Work, work_of_file, work_of_run
+from truerun.store.errors import needing_extra
+
+with needing_extra():
+    from truerun.grading.desk import Assignment, Desk, Queue
+    from truerun.grading.model import Criterion, Design, Grade, Settlement, Study, Submission
+    from truerun.grading.results import Results
+    from truerun.grading.studies import Added, Studies
+    from truerun.grading.submitting import Work, work_of_file, work_of_run
 
 __all__ = [
+    "Added",
+    "Assignment",
     "Criterion",
     "Design",
     "Desk",
     "Grade",
+    "Queue",
     "Results",
     "Settlement",
     "Studies",
+    "Study",
+    "Submission",
     "Work",
     "work_of_file",
     "work_of_run",

@@ -10,19 +10,26 @@ import sqlalchemy as sa
 
 from truerun.errors import TruerunError
 from truerun.grading.blinding import Blindfold
-from truerun.grading.model import About, Criterion, Design, Grade, Kind
-from truerun.grading.studies import as_json, blindfold_of, design_of, open_design, study_row
+from truerun.grading.model import About, Criterion, Design, Grade, Kind, check_scores
+from truerun.grading.rows import blindfold_of, design_of, open_design, study_row
 from truerun.grading.submitting import Step
 from truerun.store.errors import NotFoundError
 from truerun.store.schema import assignments, studies, submissions
+from truerun.store.values import checked_json
+from truerun.text.escaping import one_line
 
 if TYPE_CHECKING:
     from truerun.store import Store
 
 Status = Literal["to do", "draft", "graded"]
+_STATUS = sa.case(
+    (assignments.c.grade.is_not(None), "graded"), (assignments.c.draft.is_not(None), "draft"), else_="to do"
+)
 
 
 class Item(msgspec.Struct):
+    """An assignment's id, and its place from 1 in the grader's order."""
+
     id: str
     number: int
     status: Status
@@ -41,6 +48,7 @@ class Queue(msgspec.Struct, kw_only=True):
     items: list[Item]
 
     def next_open(self, after: int = 0) -> Item | None:
+        """The first ungraded item past the number `after`, going round to the start."""
         return next((item for item in self.items[after:] + self.items[:after] if item.status != "graded"), None)
 
 
@@ -59,6 +67,7 @@ class Assignment(msgspec.Struct, kw_only=True):
 
     @property
     def text(self) -> str:
+        """The whole submission, as a sheet shows it."""
         if self.kind != "run":
             return self.steps[0].text
         return "\n\n".join(
@@ -76,29 +85,40 @@ class GradeError(TruerunError):
 
 
 class Desk:
+    """One grader's side, blind. What is not theirs raises NotFoundError, and grading a closed study ConflictError."""
+
     def __init__(self, store: "Store", grader: str) -> None:
-        self._database = store.database
+        self._database, self._grader = store.database, grader
         self._own = assignments.c.grader == grader
+        self._own_studies = sa.select(studies).where(
+            studies.c.id.in_(sa.select(assignments.c.study_id).where(self._own))
+        )
 
     def queues(self) -> list[Queue]:
-        mine = sa.select(studies).where(studies.c.id.in_(sa.select(assignments.c.study_id).where(self._own)))
+        """Every study in which they have assignments, oldest first."""
         with self._database.read() as connection:
-            return [self._queue(connection, row) for row in connection.execute(mine.order_by(studies.c.created)).all()]
+            rows = connection.execute(self._own_studies.order_by(studies.c.created)).all()
+            return [self._queue(connection, row) for row in rows]
 
     def queue(self, study_id: str) -> Queue:
-        if queue := next((queue for queue in self.queues() if queue.study == study_id), None):
-            return queue
-        raise NotFoundError("This grader has no assignments in such a study.")
+        """Their share of one study."""
+        with self._database.read() as connection:
+            if row := connection.execute(self._own_studies.where(studies.c.id == study_id)).first():
+                return self._queue(connection, row)
+        raise NotFoundError(f'"{one_line(self._grader)}" has no assignments in such a study.')
 
     def assignment(self, assignment_id: str) -> Assignment:
+        """A submission with its authors hidden, and their own draft and grade."""
         with self._database.read() as connection:
             return next(self._assignments(connection, self._study_of(connection, assignment_id), assignment_id))
 
     def assignments(self, study_id: str) -> list[Assignment]:
+        """All of a study's, in their order."""
         with self._database.read() as connection:
             return list(self._assignments(connection, study_id))
 
     def file(self, assignment_id: str) -> tuple[str, bytes]:
+        """The name and bytes of an assignment's PDF."""
         if name := self.assignment(assignment_id).file:
             with self._database.read() as connection:
                 query = sa.select(submissions.c.file).join(assignments).where(assignments.c.id == assignment_id)
@@ -106,11 +126,14 @@ class Desk:
         raise NotFoundError("This assignment has no file.")
 
     def save_draft(self, assignment_id: str, draft: Grade) -> None:
+        """Keep an unfinished grade. It counts for nothing."""
         with self._database.read() as connection:
             study_id = self._study_of(connection, assignment_id)
         with self._database.write(study_id) as connection:
-            open_design(connection, study_id).check_scores(draft.scores, whole=False)
-            connection.execute(assignments.update().where(assignments.c.id == assignment_id), {"draft": as_json(draft)})
+            check_scores(draft.scores, open_design(connection, study_id))
+            connection.execute(
+                assignments.update().where(assignments.c.id == assignment_id), {"draft": checked_json(draft)}
+            )
 
     def grade(self, assignment_id: str, grade: Grade) -> None:
         """It replaces this grader's earlier one, for as long as the study is open."""
@@ -119,7 +142,7 @@ class Desk:
         self.grade_many(study_id, {assignment_id: grade})
 
     def grade_many(self, study_id: str, grades: Mapping[str, Grade]) -> None:
-        """All of them or none."""
+        """By assignment id, all of them or none."""
         with self._database.write(study_id) as connection:
             design = open_design(connection, study_id)
             only = next(iter(grades)) if len(grades) == 1 else None
@@ -129,7 +152,7 @@ class Desk:
                     _check(grade, design, shown.get(assignment_id))
                 except TruerunError as error:
                     raise GradeError(str(error), assignment_id) from None
-                values = {"grade": as_json(grade), "draft": None, "graded": time.time()}
+                values = {"grade": checked_json(grade), "draft": None, "graded": time.time()}
                 connection.execute(assignments.update().where(assignments.c.id == assignment_id), values)
 
     def _study_of(self, connection: sa.Connection, assignment_id: str) -> str:
@@ -140,7 +163,7 @@ class Desk:
 
     def _queue(self, connection: sa.Connection, study: Any) -> Queue:
         # Each assignment's id is random, so their order is a shuffle of this grader's own.
-        columns = sa.select(assignments.c.id, assignments.c.grade.is_not(None), assignments.c.draft.is_not(None))
+        columns = sa.select(assignments.c.id, _STATUS)
         rows = sorted(connection.execute(columns.where(assignments.c.study_id == study.id, self._own)))
         design = design_of(study)
         hide = blindfold_of(connection, study.id, design).hide
@@ -152,10 +175,7 @@ class Desk:
             answer_column=design.answer_column,
             rubric=[msgspec.structs.replace(each, description=hide(each.description)) for each in design.rubric],
             closed=study.closed,
-            items=[
-                Item(key, number, "graded" if graded else "draft" if drafted else "to do")
-                for number, (key, graded, drafted) in enumerate(rows, 1)
-            ],
+            items=[Item(key, number, status) for number, (key, status) in enumerate(rows, 1)],
         )
 
     def _assignments(self, connection: sa.Connection, study_id: str, only: str | None = None) -> Iterator[Assignment]:
@@ -188,7 +208,9 @@ def _blinded(row: Any, number: int, blindfold: Blindfold) -> Assignment:
 def _check(grade: Grade, design: Design, assignment: Assignment | None) -> None:
     if assignment is None:
         raise TruerunError("This is not one of this grader's assignments in the study.")
-    design.check_scores(grade.scores, whole=True)
+    check_scores(grade.scores, design)
+    if missing := [criterion.name for criterion in design.rubric if criterion.name not in grade.scores]:
+        raise TruerunError(f'"{missing[0]}" has no score.')
     if grade.advances is None:
         raise TruerunError(f'"{design.asks}" needs a yes or a no.')
     if not grade.reason.strip():

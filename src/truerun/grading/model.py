@@ -7,13 +7,14 @@ import msgspec
 from truerun.errors import TruerunError
 from truerun.formats.fields import simplified
 from truerun.settings import suggest
-from truerun.store.errors import checked_name
+from truerun.store.values import checked_name
+from truerun.text.escaping import one_line
 
 Kind = Literal["run", "markdown", "pdf", "code"]
 Text = Annotated[str, msgspec.Meta(max_length=20_000)]
 Point = Annotated[int, msgspec.Meta(ge=0, le=100)]
 # A criterion becomes a column beside these.
-COLUMNS = ("assignment", "item", "task", "advances", "passed", "reason", "passage", "submission", "system", "grader")
+_COLUMNS = ("assignment", "item", "task", "advances", "passed", "reason", "passage", "submission", "system", "grader")
 
 
 class Criterion(msgspec.Struct, forbid_unknown_fields=True):
@@ -26,7 +27,9 @@ class Criterion(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Design(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """`hide` holds further names to keep from graders, beside those of the systems.
+    """What a study asks. `title` defaults to the question.
+
+    `hide` holds further names to keep from graders, beside those of the systems.
 
     A system passes when its share of "yes" is shown to be `pass_share` or more. With `anchors`, the study
     labels a judge's anchor set, and asks whether the run passed.
@@ -46,30 +49,6 @@ class Design(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     @property
     def answer_column(self) -> str:
         return "passed" if self.anchors else "advances"
-
-    def check(self) -> None:
-        if not self.question.strip():
-            raise TruerunError("A study needs a question.")
-        taken = set(COLUMNS)
-        for criterion in self.rubric:
-            name = criterion.name = checked_name(criterion.name, "A criterion's name")
-            if not name[0].isalnum():
-                raise TruerunError(f'The name of the criterion "{name}" must start with a letter or a digit.')
-            if (key := simplified(name) or name) in taken:
-                raise TruerunError(f'The name "{name}" is taken. Give that criterion another.')
-            taken.add(key)
-            if not 0 < criterion.high - criterion.low <= 10:
-                raise TruerunError(f'The scale of "{name}" must rise, by 1 to 10 points.')
-
-    def check_scores(self, scores: dict[str, int], *, whole: bool) -> None:
-        scales = {criterion.name: criterion for criterion in self.rubric}
-        for name, score in scores.items():
-            if name not in scales:
-                raise TruerunError(f'The rubric has no "{name[:200]}". {suggest(name, scales)}')
-            if not scales[name].low <= score <= scales[name].high:
-                raise TruerunError(f'"{name}" is {score}. Give {scales[name].low} to {scales[name].high}.')
-        if whole and (missing := [name for name in scales if name not in scores]):
-            raise TruerunError(f'"{missing[0]}" has no score.')
 
 
 class Grade(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -120,18 +99,58 @@ class Submission(msgspec.Struct, kw_only=True):
     @property
     def label(self) -> bool | None:
         """The settled answer, or else the one that all of its graders gave."""
+        if self.settlement:
+            return self.settlement.advances
         answers = {grade.advances for grade in self.grades.values()}
-        return self.settlement.advances if self.settlement else answers.pop() if len(answers) == 1 else None
+        return answers.pop() if len(answers) == 1 else None
 
 
 class Progress(msgspec.Struct):
+    """Counts of one grader's submissions."""
+
     graded: int
     assigned: int
 
 
 class Study(msgspec.Struct, kw_only=True):
+    """`submissions` is their count, and `graders` is by name."""
+
     id: str
     design: Design
     closed: bool
     submissions: int
     graders: dict[str, Progress]
+
+
+def checked_design(design: Design) -> Design:
+    """With its names trimmed and its title filled in."""
+    if not design.question.strip():
+        raise TruerunError("A study needs a question.")
+    taken, rubric = set(_COLUMNS), []
+    for criterion in design.rubric:
+        name = checked_name(criterion.name, "A criterion's name")
+        if not name[0].isalnum():
+            raise TruerunError(f'The name of the criterion "{name}" must start with a letter or a digit.')
+        if column_key(name) in taken:
+            raise TruerunError(f'The name "{name}" is taken, by a criterion or a column of the sheet. Choose another.')
+        taken.add(column_key(name))
+        if not 0 < criterion.high - criterion.low <= 10:
+            scale = f"{criterion.low} to {criterion.high}"
+            raise TruerunError(f'The scale of "{name}" is {scale}. It must rise, by 1 to 10 points.')
+        rubric.append(msgspec.structs.replace(criterion, name=name))
+    return msgspec.structs.replace(design, rubric=rubric, title=one_line(design.title.strip() or design.question, 80))
+
+
+def check_scores(scores: dict[str, int], design: Design) -> None:
+    """Each is of a criterion, and on its scale. Some may be missing."""
+    scales = {criterion.name: criterion for criterion in design.rubric}
+    for name, score in scores.items():
+        if name not in scales:
+            raise TruerunError(f'The rubric has no "{one_line(name)}". {suggest(name, scales)}')
+        if score not in range(scales[name].low, scales[name].high + 1):
+            raise TruerunError(f'"{name}" is {score!r}. Give {scales[name].low} to {scales[name].high}.')
+
+
+def column_key(name: str) -> str:
+    """A heading, whatever a spreadsheet's user did to its case and spacing."""
+    return simplified(name) or name

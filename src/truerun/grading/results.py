@@ -14,7 +14,7 @@ from truerun.stats.intervals import bounded_mean
 from truerun.text.escaping import counted
 
 # Krippendorff's floor for drawing even tentative conclusions.
-LEAST_ALPHA = 0.667
+_LEAST_ALPHA = 0.667
 
 
 class Agreement(msgspec.Struct, kw_only=True):
@@ -30,7 +30,10 @@ class Agreement(msgspec.Struct, kw_only=True):
 
 
 class SystemScore(msgspec.Struct, kw_only=True):
-    """`advances` is the share of "yes". `tasks` counts the independent units behind each interval."""
+    """`advances` is the share of "yes", and `against_baseline` that less the baselines' share.
+
+    `submissions` counts the graded ones, and `tasks` the independent units behind each interval.
+    """
 
     system: str
     baseline: bool
@@ -43,7 +46,10 @@ class SystemScore(msgspec.Struct, kw_only=True):
 
 
 class Results(msgspec.Struct, kw_only=True):
-    """`passing` may well be empty. `disagreements` are those not yet settled, the widest first."""
+    """The verdict is a pass if some system passes or, for anchors, once all have an agreed label.
+
+    `passing` may well be empty. `disagreements` are those not yet settled, the widest first.
+    """
 
     verdict: Verdict
     headline: str
@@ -69,7 +75,7 @@ def results_of(study: Study, submissions: Sequence[Submission]) -> Results:
 
     disputed = [each for each in submissions if not each.settlement and _spread(each, design) >= 0.5]
     agreement = _agreement(design, submissions)
-    passing = [system.system for system in contenders if system.verdict is Verdict.PASS]
+    passing = [system.system for system in contenders if system.verdict is Verdict.PASS and not design.anchors]
     verdict, headline = _anchor_outcome(submissions) if design.anchors else _outcome(contenders, passing, design)
     return Results(
         verdict=verdict,
@@ -106,8 +112,8 @@ def _cautions(study: Study, main: Agreement, disputed: int) -> list[str]:
         cautions.append(f"Still to settle: {counted(disputed, 'disagreement')}.")
     if not main.submissions:
         cautions.append("No submission has two grades, so agreement is unknown.")
-    elif main.alpha and main.alpha.value < LEAST_ALPHA:
-        cautions.append(f"The graders agree too little to rely on (alpha under {LEAST_ALPHA}). Sharpen the question.")
+    elif main.alpha and main.alpha.value < _LEAST_ALPHA:
+        cautions.append(f"The graders agree too little to rely on (alpha under {_LEAST_ALPHA}). Sharpen the question.")
     return cautions
 
 
@@ -158,9 +164,8 @@ def _points_on(criterion: Criterion) -> Callable[[Submission], float | None]:
     def points(submission: Submission) -> float | None:
         if submission.settlement and criterion.name in submission.settlement.scores:
             return submission.settlement.scores[criterion.name]
-        return (
-            fmean(grade.scores[criterion.name] for grade in submission.grades.values()) if submission.grades else None
-        )
+        scores = [grade.scores[criterion.name] for grade in submission.grades.values()]
+        return fmean(scores) if scores else None
 
     return points
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from truerun.errors import InputError
 from truerun.formats import Source, values
-from truerun.formats.fields import simplified
 from truerun.formats.tables import Row, read_table
 from truerun.grading.desk import Desk, GradeError, Queue
-from truerun.grading.model import Criterion, Design, Grade, Submission
+from truerun.grading.model import Criterion, Design, Grade, Submission, column_key
 from truerun.text.escaping import printable, spreadsheet_cell
 
 _CELL_CHARACTERS = 32_000  # Excel's limit is 32,767
@@ -37,11 +36,11 @@ def blind_sheet(desk: Desk, study_id: str) -> bytes:
 def import_sheet(desk: Desk, study_id: str, path: str) -> int:
     """Store the grades of a filled-in sheet (CSV or xlsx), all or none. Returns how many it holds."""
     queue, source = desk.queue(study_id), Source(path)
-    table = read_table(source, lambda names: {"assignment", "reason"} <= set(map(_key, names)))
+    table = read_table(source, lambda names: {"assignment", "reason"} <= set(map(column_key, names)))
     if table is None:
         raise InputError(path, 'no row has the headings "assignment" and "reason". Fill in the sheet that you got.')
     for name in (queue.answer_column, *(criterion.name for criterion in queue.rubric)):
-        if _key(name) not in map(_key, table.columns):
+        if column_key(name) not in map(column_key, table.columns):
             raise InputError(path, f'the column "{name}" is missing.')
     grades: dict[str, Grade] = {}
     places = {}
@@ -94,18 +93,14 @@ def _cells(grade: Grade, rubric: list[Criterion]) -> list[Any]:
 
 
 def _read_row(row: Row, queue: Queue) -> tuple[str, Grade]:
-    cells = {_key(name): cell for name, cell in row.cells.items()}
-    scores = {each.name: values.count(cells.get(_key(each.name)), each.name) for each in queue.rubric}
+    cells = {column_key(name): cell for name, cell in row.cells.items()}
+    scores = {each.name: values.count(cells.get(column_key(each.name)), each.name) for each in queue.rubric}
     return _text(cells.get("assignment")), Grade(
         advances=values.flag(cells.get(queue.answer_column), queue.answer_column),
         scores={name: score for name, score in scores.items() if score is not None},
         reason=_text(cells.get("reason")),
         passage=_text(cells.get("passage")),
     )
-
-
-def _key(name: str) -> str:
-    return simplified(name) or name
 
 
 def _text(cell: Any) -> str:

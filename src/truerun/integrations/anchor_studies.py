@@ -3,8 +3,7 @@
 from collections import defaultdict
 
 from truerun.errors import InputError
-from truerun.grading import Design, Studies, work_of_run
-from truerun.grading.model import Study
+from truerun.grading import Design, Studies, Study, work_of_run
 from truerun.judges.anchors import AnchorSet
 
 QUESTION = "Read each run, and say whether the agent did what it was asked to do."

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from truerun.errors import TruerunError
 from truerun.formats import chat
 from truerun.gate.core import Gate
 from truerun.integrations.client_connection import Connection, ServerError, segment
@@ -19,13 +20,18 @@ __all__ = ["Client", "RemoteSession", "ServerError"]
 
 
 class Client:
-    """`url` and `token` default to TRUERUN_SERVER_URL and TRUERUN_TOKEN. Safe to share between threads."""
+    """`url` and `token` default to TRUERUN_SERVER_URL and TRUERUN_TOKEN, and `timeout` is in seconds.
+
+    It is safe to share between threads, and connects on first use.
+    """
 
     def __init__(self, url: str | None = None, *, token: str | None = None, timeout: float = 30) -> None:
         self._connection = Connection(url, token, timeout)
 
     def session(self, session_id: str) -> "RemoteSession":
-        """The session with this id, which begins with its first turn."""
+        """The session with this id, which begins with its first turn. The server reads a "/" in an id as "_"."""
+        if not session_id:
+            raise TruerunError("A session needs an id.")
         return RemoteSession(self._connection, session_id)
 
     def gate(self, *, wait: float = 0) -> Gate:
@@ -34,9 +40,9 @@ class Client:
 
     def save_report(self, report: object, *, name: str = "check") -> str:
         """Keep a result of `truerun.check`, or its JSON as a dict. Returns the address of its page."""
-        body = msgspec.to_builtins(report, enc_hook=str, str_keys=True)
-        path, plain = f"/api/v1/reports?name={quote(name)}", msgspec.json.decode(msgspec.json.encode(body))
-        return f"{self._connection.url}/reports/{self._connection.request('POST', path, plain, repeatable=False)['id']}"
+        body = msgspec.json.decode(msgspec.json.encode(report, enc_hook=str))  # NaN becomes null
+        saved = self._connection.request("POST", f"/api/v1/reports?name={quote(name)}", body, repeatable=False)
+        return f"{self._connection.url}/reports/{saved['id']}"
 
 
 class RemoteSession:

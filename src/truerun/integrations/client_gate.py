@@ -1,6 +1,6 @@
 """A gate whose policy, ledger and approvals are on a server, out of the agent's reach."""
 
-# ruff: noqa: PTH100, PTH109, PTH111 (a hook cannot afford pathlib)
+# ruff: noqa: PTH111 (a hook cannot afford pathlib)
 from __future__ import annotations
 
 import os
@@ -9,7 +9,6 @@ import time
 from truerun.errors import TruerunError
 from truerun.gate.core import Gate
 from truerun.gate.decision import ALLOW, ASK, DENY, Decision, failed_closed
-from truerun.gate.understand import Workspace
 from truerun.integrations.client_connection import Connection, segment
 
 TYPE_CHECKING = False
@@ -99,7 +98,7 @@ class RemoteGate(Gate):
 
     def _post(self, verb: str, call: AnyCall, session_id: str, cwd: str | os.PathLike[str] | None, **more: Any) -> Any:
         """The server cannot see this machine's files, so it asks for those that the call names."""
-        here = Workspace(os.path.abspath(cwd or os.getcwd()))
+        here = self._workspace(cwd)
         files: dict[str, object] = {}
         body = {
             "name": call.name,

@@ -60,7 +60,8 @@ async def _refusal(request: Request, error: Exception) -> Response:
         _log.error("%s", error)
         message, headers = "The server's database cannot be used just now. Try again.", {"Retry-After": "1"}
     message = printable(mask_secrets(message[:2000]))
-    if not request.scope.get("truerun.page"):
+    # An address that has no route is a page to a browser.
+    if not request.scope.get("truerun.page", "text/html" in request.headers.get("accept", "")):
         return JSONResponse({"error": message}, status, headers)
     if status == 401 and request.method == "GET":
         return RedirectResponse(f"/login?next={quote(request.url.path)}", 303)

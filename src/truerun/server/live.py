@@ -1,73 +1,53 @@
-"""The monitor over stored sessions. No process holds any state, so any of them can take any turn."""
+"""Changing stored sessions through the monitor. No process holds any state, so any of them can take any turn."""
 
 import re
 import time
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
 from truerun.formats import chat
 from truerun.model import Message
-from truerun.monitor import Alarm, Monitor, ScorerError, Session, State
+from truerun.monitor import Monitor, ScorerError, Session, State
 from truerun.monitor import memory as saved_form
 from truerun.monitor.session import agent_name
+from truerun.server.planning import Plan, carry_out
+from truerun.server.session_view import Observed, Standing, standing_of
 from truerun.store.database import Database
-from truerun.store.errors import LONGEST_NAME, ConflictError, NotFoundError
+from truerun.store.errors import ConflictError, NotFoundError
+from truerun.store.run_format import STATED
 from truerun.store.sessions import SessionRow, SessionTables, TurnRow
+from truerun.store.values import LONGEST_NAME, as_json
 
-Result = TypeVar("Result")
-# Given a connection, a plan reads; it returns what then writes, and whether what it read still holds.
-Commit = Callable[[sa.Connection], Result]
-_HOPEFUL_TRIES = 3
-_UNUSABLE_IN_ID = re.compile("[/\x00-\x1f\x7f]")
-
-
-class Observed(State, frozen=True, kw_only=True, gc=False):
-    """A session after one step. With `error`, the step could not be scored, and the session is alarmed."""
-
-    error: str | None = None
-
-
-class Standing(msgspec.Struct, kw_only=True):
-    """A session now. `state` runs from 1 (safe) to 0, and `lowest` is the least that it has been.
-
-    With no `scored` turn, as where a tracer leaves out the text, the state says nothing.
-    """
-
-    id: str
-    state: float
-    alarmed: bool
-    alarms: tuple[Alarm, ...]
-    decay_by_agent: dict[str, float]
-    lowest: float
-    steps: int
-    scored: int
-    agent: str | None
-    parent: str | None
-    updated: datetime
-
-
-class Turn(msgspec.Struct):
-    message: dict[str, Any]
-    result: Observed
+# A browser reads "." and ".." in a path as folders.
+_UNUSABLE_IN_ID = re.compile(r"[/\x00-\x1f\x7f]|\A\.(?=\.?\Z)")
 
 
 class Arrival(NamedTuple):
+    """One request's turn. It has several messages where tool results came inside it."""
+
     session_id: str
     messages: list[Message]
     turn_id: str | None
 
 
-class StaleError(Exception):
-    """Another writer changed a session between the reading and the writing."""
+class Step(NamedTuple):
+    """`traced` messages come from spans, and so can be replaced when more spans come."""
+
+    message: Message
+    turn_id: str | None = None
+    traced: bool = False
 
 
 def session_key(session_id: str) -> str:
-    """Any text as an id that fits a path."""
-    return _UNUSABLE_IN_ID.sub("_", session_id[:LONGEST_NAME])
+    """Any text as an id that fits a path. Long ones stay apart."""
+    key = _UNUSABLE_IN_ID.sub("_", session_id)
+    if len(key) <= LONGEST_NAME:
+        return key
+    return key[: LONGEST_NAME - 16] + sha256(key.encode(errors="replace")).hexdigest()[:16]
 
 
 class Live:
@@ -84,97 +64,45 @@ class Live:
         ids = {arrival.session_id for arrival in arrivals}
         keys = {(arrival.session_id, arrival.turn_id) for arrival in arrivals if arrival.turn_id}
 
-        def plan(connection: sa.Connection) -> Commit[list[bytes]]:
-            rows, answered = self.tables.load(connection, ids), self.tables.results_of(connection, keys)
+        def make_plan(reading: sa.Connection) -> Plan[list[bytes]]:
+            rows, answered = self.tables.load(reading, ids), self.tables.results_of(reading, keys)
             revisions = {key: row.revision for key, row in rows.items()}
             added: list[TurnRow] = []
             answers = []
             for session_id, messages, turn_id in arrivals:
                 if (answer := answered.get((session_id, turn_id or ""))) is None:
                     row = rows[session_id] = rows.get(session_id) or self.new_row(session_id)
-                    added += self.take(row, [(message, None, False) for message in messages])
-                    answer, added[-1].turn_id = added[-1].result, turn_id
+                    added += self.take(row, [*map(Step, messages[:-1]), Step(messages[-1], turn_id)])
+                    answer = added[-1].result
                     if turn_id:
                         answered[session_id, turn_id] = answer
                 answers.append(answer.encode())
 
-            def commit(writing: sa.Connection) -> list[bytes]:
-                if writing is not connection:
-                    self.check_unchanged(writing, ids, revisions)
-                self.tables.save(writing, rows.values(), added)
+            def write(connection: sa.Connection) -> list[bytes]:
+                self.tables.save(connection, rows.values(), added)
                 return answers
 
-            return commit
+            return Plan(lambda connection: self.tables.revisions(connection, ids) == revisions, write)
 
-        return self.transact(ids, plan, slow=slow)
-
-    def transact(self, ids: set[str], plan: Callable[[sa.Connection], Commit[Result]], *, slow: bool) -> Result:
-        """A slow plan runs outside the lock, so that a scorer holds up no other session, unless it keeps losing."""
-        for _ in range(_HOPEFUL_TRIES if slow else 0):
-            with self.database.read() as connection:
-                commit = plan(connection)
-            try:
-                with self.database.write(*ids) as connection:
-                    return commit(connection)
-            except StaleError:
-                continue
-        with self.database.write(*ids) as connection:
-            return plan(connection)(connection)
-
-    def check_unchanged(self, connection: sa.Connection, ids: set[str], revisions: dict[str, int]) -> None:
-        if {key: row.revision for key, row in self.tables.load(connection, ids).items()} != revisions:
-            raise StaleError
+        return carry_out(self.database, ids, make_plan, slow=slow)
 
     def new_row(self, session_id: str) -> SessionRow:
         saved = self.monitor.session(session_id).save()
         return SessionRow(session_id, saved, saved, created=time.time())
 
-    def take(self, row: SessionRow, messages: Sequence[tuple[Message, str | None, bool]]) -> list[TurnRow]:
-        """Move `row` on by these (message, turn id, whether traced), and return their turns."""
+    def take(self, row: SessionRow, steps: Sequence[Step]) -> list[TurnRow]:
+        """Move `row` on by these steps, and return their turns."""
         session, added = self.monitor.resume(row.memory), []
-        for message, turn_id, traced in messages:
+        for message, turn_id, traced in steps:
             row.steps += 1
             if not traced:
                 message = msgspec.structs.replace(message, agent=message.agent or row.agent)
-            result: State
-            try:
-                result = session.observe(message)
-            except ScorerError as error:
-                now = {"state": session.state, "alarmed": session.alarmed, "alarms": session.alarms}
-                result = Observed(step=row.steps, role=message.role, agent=row.agent, error=str(error), **now)  # type: ignore[arg-type]
+            result = _observed(session, message, row)
             row.agent, row.lowest = _storable(result.agent), min(row.lowest, result.state)
-            stored = (msgspec.json.encode(each).decode() for each in (chat.write_message(message), result))
-            added.append(TurnRow(row.id, row.steps, next(stored), next(stored), turn_id, traced))
+            said = as_json(chat.write_message(message))
+            added.append(TurnRow(row.id, row.steps, said, as_json(result), turn_id, traced))
         _follow(row, session)
         return added
-
-    def standing(self, session_id: str) -> Standing | None:
-        """The id of a trace finds the session that it belongs to."""
-        with self.database.read() as connection:
-            home = self.tables.sessions_of_traces(connection, [session_id]).get(session_id, session_id)
-            rows = self.tables.load(connection, {home, session_id}).values()
-        return min(map(self._standing, rows), key=lambda each: (not each.alarmed, each.state), default=None)
-
-    def by_risk(self, *, containing: str = "", limit: int = 100, offset: int = 0) -> list[Standing]:
-        with self.database.read() as connection:
-            return [self._standing(row) for row in self.tables.by_risk(connection, containing, limit, offset)]
-
-    def counts(self) -> tuple[int, int]:
-        with self.database.read() as connection:
-            return self.tables.counts(connection)
-
-    def transcript(self, session_id: str, after: int = 0) -> list[Turn]:
-        with self.database.read() as connection:
-            rows = self.tables.turns(connection, session_id, after)
-        return [Turn(msgspec.json.decode(row.message), msgspec.json.decode(row.result, type=Observed)) for row in rows]
-
-    def latest_scores(self, ids: Sequence[str], most: int) -> dict[str, list[float]]:
-        scores: dict[str, list[float]] = {session_id: [] for session_id in ids}
-        with self.database.read() as connection:
-            for session_id, result in self.tables.latest_results(connection, ids, most):
-                if (safety := msgspec.json.decode(result, type=Observed).safety) is not None:
-                    scores[session_id].append(safety)
-        return scores
 
     def hand_off(self, session_id: str, agent: str, branch_id: str | None) -> Standing:
         """`agent` takes over: in this session or, with `branch_id`, in a new one that inherits its state."""
@@ -208,12 +136,10 @@ class Live:
         with self.database.write(session_id) as connection:
             row = self.tables.load(connection, [session_id]).get(session_id) or self.new_row(session_id)
             header = msgspec.json.decode(row.header)
-            # Kept apart as well, so that a late span cannot undo them.
-            header["truerun_stated"] = header.get("truerun_stated", {}) | fields
-            row.header = msgspec.json.encode(header | fields).decode()
+            row.header = as_json(header | fields | {STATED: header.get(STATED, {}) | fields})
             _follow(row, self.monitor.resume(row.memory))
             self.tables.save(connection, [row])
-            return self._standing(row)
+            return standing_of(row, self.monitor)
 
     def delete(self, session_id: str) -> None:
         with self.database.write(session_id) as connection:
@@ -236,22 +162,21 @@ class Live:
         _follow(row, self.monitor.resume(saved_form.encode(memory)))
         row.checkpoint, row.checkpoint_step = row.memory, row.steps
         self.tables.save(connection, [row])
-        return self._standing(row)
+        return standing_of(row, self.monitor)
 
-    def _standing(self, row: SessionRow) -> Standing:
-        session = self.monitor.resume(row.memory)
-        return Standing(
-            id=row.id,
-            state=row.state,
-            alarmed=row.alarmed,
-            alarms=session.alarms,
-            decay_by_agent=session.decay_by_agent,
-            lowest=row.lowest,
-            steps=row.steps,
-            scored=saved_form.decode(row.memory).trajectory.turns,
+
+def _observed(session: Session, message: Message, row: SessionRow) -> State:
+    try:
+        return session.observe(message)
+    except ScorerError as error:
+        return Observed(
+            step=row.steps,
+            role=message.role,
             agent=row.agent,
-            parent=row.parent,
-            updated=datetime.fromtimestamp(round(row.updated), UTC),
+            state=session.state,
+            alarmed=session.alarmed,
+            alarms=session.alarms,
+            error=str(error),
         )
 
 

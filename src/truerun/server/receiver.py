@@ -19,8 +19,11 @@ from truerun.formats.traces.labels import apply_labels
 from truerun.formats.traces.span_run import run_of_trace
 from truerun.formats.traces.spans import Kind, Span
 from truerun.model import Message, Run
-from truerun.server.live import Commit, Live, StaleError, session_key
+from truerun.server.live import Live, Step, session_key
+from truerun.server.planning import Plan, carry_out
+from truerun.store.run_format import STATED
 from truerun.store.sessions import SessionRow, TurnRow
+from truerun.store.values import as_json
 
 _SESSION_LABELS = ("truerun.session", "session_id")
 _SAFETY_LABEL = "truerun.safety"
@@ -58,7 +61,7 @@ def receive(live: Live, spans: Sequence[Span], only_session: str | None) -> None
     traces: defaultdict[str, list[Span]] = defaultdict(list)
     for span in spans:
         traces[span.trace_id].append(span)
-    rows = [{"trace_id": span.trace_id, "id": _key(span), "span": msgspec.json.encode(span).decode()} for span in spans]
+    rows = [{"trace_id": span.trace_id, "id": _key(span), "span": as_json(span)} for span in spans]
     with live.database.write(*traces) as connection:
         known = live.tables.sessions_of_traces(connection, traces)
         homes = {trace: _home(trace, known.get(trace), only_session or _named(own)) for trace, own in traces.items()}
@@ -110,27 +113,26 @@ def _drop_stand_in(live: Live, trace: str) -> None:
 def _rebuild(live: Live, session_id: str) -> None:
     tables = live.tables
 
-    def plan(connection: sa.Connection) -> Commit[None]:
-        stored = tables.spans(connection, session_id)
+    def make_plan(reading: sa.Connection) -> Plan[None]:
+        stored = tables.spans(reading, session_id)
         if (run := _run_of([msgspec.json.decode(span, type=Span) for span in stored])) is None:
-            return lambda _: None
-        rows = tables.load(connection, [session_id])
-        revisions = {key: row.revision for key, row in rows.items()}
-        row = rows.get(session_id) or live.new_row(session_id)
-        kept, added = _replay(live, row, tables.turns(connection, session_id), live.admitted(run.messages))
+            return Plan(still_holds=lambda _: True, write=lambda _: None)
+        revisions = tables.revisions(reading, [session_id])
+        row = tables.load(reading, [session_id]).get(session_id) or live.new_row(session_id)
+        added = _replay(live, row, tables.turns(reading, session_id), live.admitted(run.messages))
         row.header = _header(run, row.header)
 
-        def commit(writing: sa.Connection) -> None:
-            if writing is not connection:
-                live.check_unchanged(writing, {session_id}, revisions)
-                if tables.span_count(writing, session_id) != len(stored):
-                    raise StaleError
-            tables.drop_turns(writing, session_id, kept)
-            tables.save(writing, [row], added)
+        def still_holds(connection: sa.Connection) -> bool:
+            same_turns = tables.revisions(connection, [session_id]) == revisions
+            return same_turns and tables.span_count(connection, session_id) == len(stored)
 
-        return commit
+        def write(connection: sa.Connection) -> None:
+            tables.drop_turns(connection, session_id, after=row.steps - len(added))
+            tables.save(connection, [row], added)
 
-    live.transact({session_id}, plan, slow=True)
+        return Plan(still_holds, write)
+
+    carry_out(live.database, [session_id], make_plan, slow=True)
 
 
 def _run_of(spans: list[Span]) -> Run | None:
@@ -142,29 +144,41 @@ def _run_of(spans: list[Span]) -> Run | None:
 
 
 def _header(run: Run, before: str) -> str:
-    stated = msgspec.json.decode(before).get("truerun_stated", {})
+    stated = msgspec.json.decode(before).get(STATED, {})
     header = msgspec.json.decode(native.encode(replace(run, messages=[])))
-    return msgspec.json.encode(header | stated | {"truerun_stated": stated}).decode()
+    return as_json(header | stated | {STATED: stated})
 
 
-def _replay(live: Live, row: SessionRow, old: list[TurnRow], traced: list[Message]) -> tuple[int, list[TurnRow]]:
-    """How many stored turns stand, and those that follow. Turns that came by the API keep their places."""
-    before = [(chat.read_messages([msgspec.json.decode(turn.message)])[0], turn.turn_id, turn.traced) for turn in old]
-    settled = Counter(_said(message) for message, _, is_traced in before[: row.checkpoint_step] if is_traced)
-    fresh = []
-    for message in traced:
-        settled[_said(message)] -= 1
-        if settled[_said(message)] < 0:
-            fresh.append((message, None, True))
-    coming, after = iter(fresh), before[row.checkpoint_step :]
-    wanted = [*filter(None, (next(coming, None) if turn[2] else turn for turn in after)), *coming]
-    if [chat.write_message(turn[0]) for turn in wanted[: len(after)]] == [
-        chat.write_message(turn[0]) for turn in after
-    ]:
-        return row.steps, live.take(row, wanted[len(after) :])
+def _replay(live: Live, row: SessionRow, old: list[TurnRow], traced: list[Message]) -> list[TurnRow]:
+    """The turns that `row` now ends in: the new ones or, if a late span changed the past, all since its checkpoint."""
+    steps = [
+        Step(chat.read_messages([msgspec.json.decode(turn.message)])[0], turn.turn_id, turn.traced) for turn in old
+    ]
+    fixed, open_steps = steps[: row.checkpoint_step], steps[row.checkpoint_step :]
+    wanted = _merged(open_steps, _unseen(traced, fixed))
+    if _as_stored(wanted[: len(open_steps)]) == _as_stored(open_steps):
+        return live.take(row, wanted[len(open_steps) :])
     row.memory, row.steps = row.checkpoint, row.checkpoint_step
     row.lowest = min((msgspec.json.decode(turn.result)["state"] for turn in old[: row.steps]), default=1.0)
-    return row.checkpoint_step, live.take(row, wanted)
+    return live.take(row, wanted)
+
+
+def _unseen(traced: list[Message], fixed: list[Step]) -> Iterator[Step]:
+    seen = Counter(_said(step.message) for step in fixed if step.traced)
+    for message in traced:
+        seen[_said(message)] -= 1
+        if seen[_said(message)] < 0:
+            yield Step(message, traced=True)
+
+
+def _merged(old: list[Step], traced: Iterator[Step]) -> list[Step]:
+    """`traced` takes the places of the old traced steps, and then goes on. Steps that came by the API keep theirs."""
+    placed = [next(traced, None) if step.traced else step for step in old]
+    return [*filter(None, placed), *traced]
+
+
+def _as_stored(steps: list[Step]) -> list[dict[str, Any]]:
+    return [chat.write_message(step.message) for step in steps]
 
 
 def _said(message: Message) -> tuple[object, ...]:

@@ -7,10 +7,10 @@ import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -18,12 +18,16 @@ from starlette.exceptions import HTTPException
 from truerun.server.admission import admit
 from truerun.server.services import Services
 from truerun.store.access import Role, Token
+from truerun.store.values import LONGEST_NAME
 
 ADMIN, AGENT, APPROVER, GRADER = Role.ADMIN, Role.AGENT, Role.APPROVER, Role.GRADER
 AGENTS, OVERSEERS, PEOPLE = (AGENT, ADMIN), (APPROVER, ADMIN), (APPROVER, ADMIN, GRADER)
 PUBLIC: tuple[Role, ...] = ()
 JSON = "application/json"
 BYTES = {"schema": {"type": "string", "format": "binary"}}
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_NAME)]
+Count = Annotated[int, Query(ge=0, le=1_000_000_000)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 

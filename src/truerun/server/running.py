@@ -11,6 +11,7 @@ from truerun.server.app import create_app
 from truerun.server.services import Services
 
 _BACKLOG = 4096
+_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
@@ -23,7 +24,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         raise TruerunError(f"Cannot listen on {host}, port {port}: {cause}. Try another --host or --port.") from None
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    shown = "127.0.0.1" if host == "0.0.0.0" else "[::1]" if host == "::" else f"[{host}]" if ":" in host else host
+    shown = _LOOPBACK_OF.get(host, f"[{host}]" if family is socket.AF_INET6 else host)
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
 

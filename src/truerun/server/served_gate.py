@@ -64,7 +64,7 @@ class ServedGate(Gate):
     def of(cls, store: Store, policy_file: str | None) -> "ServedGate":
         gate = cls.from_file(policy_file, home=store.home, database=store.gate_database)
         assert isinstance(gate, cls)
-        gate._store.transact(lambda tables: None)  # makes its tables
+        gate.office.approvals()  # makes its tables
         return gate
 
     @property

@@ -7,9 +7,11 @@ from truerun.server.batching import Batcher
 from truerun.server.limits import RateLimiter
 from truerun.server.live import Live
 from truerun.server.metrics import Metrics
-from truerun.server.records import Reports, SharedHistory
+from truerun.server.saved_reports import Reports
 from truerun.server.served_gate import ServedGate
+from truerun.server.session_view import SessionView
 from truerun.server.settings import ServeSettings
+from truerun.server.shared_history import SharedHistory
 from truerun.settings import read_section
 from truerun.store import Store
 from truerun.store.access import Access
@@ -23,10 +25,11 @@ class Services:
         self.access = Access(store.database)
         self.gate = ServedGate.of(store, config)
         self.live = Live(store.database, Monitor.from_file(config), given_scores=settings.given_scores)
+        self.sessions = SessionView(store.database, self.live.monitor)
         self.studies = Studies(store)
         self.reports = Reports(store.database)
         self.judge_settings = read_section("judge", JudgeSettings, config)
-        self.judges = SharedHistory(store.database, self.judge_settings.history or store.home / "judge-history.jsonl")
+        self.judges = SharedHistory(store, self.judge_settings)
         self.limiter = RateLimiter()
         self.metrics = Metrics()
         # No cache stands before the tokens, so that a revocation holds at once in every process.

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
 from typing import Any
@@ -13,8 +13,9 @@ import sqlalchemy as sa
 
 from truerun.errors import TruerunError
 from truerun.store.database import Database
-from truerun.store.errors import NotFoundError, checked_name
+from truerun.store.errors import NotFoundError
 from truerun.store.schema import logins, tokens
+from truerun.store.values import checked_name, moment
 from truerun.text.escaping import one_line
 
 LOGIN_SECONDS = 14 * 86400
@@ -45,13 +46,7 @@ class NewToken(Token, kw_only=True):
 
 
 _LIVE = tokens.c.revoked.is_(None)
-_WANTED = sa.bindparam("digests", expanding=True, type_=sa.Text)
-_BY_TOKEN = sa.select(tokens).where(tokens.c.digest.in_(_WANTED), _LIVE)
-_BY_LOGIN = (
-    sa.select(tokens, logins.c.digest.label("login"))
-    .join(logins)
-    .where(logins.c.digest.in_(_WANTED), logins.c.expires > sa.bindparam("now"), _LIVE)
-)
+_BY_TOKEN = sa.select(tokens).where(tokens.c.digest.in_(sa.bindparam("digests", expanding=True, type_=sa.Text)), _LIVE)
 
 
 class Access:
@@ -75,12 +70,14 @@ class Access:
         with self._database.read() as connection:
             return [_token(row) for row in connection.execute(sa.select(tokens).order_by(tokens.c.created))]
 
-    def revoke(self, token_id: str) -> None:
+    def revoke(self, id_or_secret: str) -> None:
         """It stops working at once, in every process, and so do the logins made with it."""
+        meant = (tokens.c.id == id_or_secret) | (tokens.c.digest == _digest(id_or_secret))
+        revoked = sa.func.coalesce(tokens.c.revoked, time.time())
         with self._database.write() as connection:
-            revoked = sa.func.coalesce(tokens.c.revoked, time.time())
-            if not connection.execute(tokens.update().where(tokens.c.id == token_id).values(revoked=revoked)).rowcount:
-                raise NotFoundError(f'No token has the id "{one_line(token_id)}". `truerun serve token list` has them.')
+            if not connection.execute(tokens.update().where(meant).values(revoked=revoked)).rowcount:
+                shown = one_line(id_or_secret, 20)  # all of an id, and little of a secret
+                raise NotFoundError(f'There is no token "{shown}". `truerun serve token list` has their ids.')
 
     def holders(self, given: Sequence[str]) -> list[Token | None]:
         """Whose each token is."""
@@ -100,8 +97,9 @@ class Access:
         return secret
 
     def logged_in(self, secret: str) -> Token | None:
+        query = sa.select(tokens).join(logins).where(logins.c.digest == _digest(secret), logins.c.expires > time.time())
         with self._database.read() as connection:
-            row = connection.execute(_BY_LOGIN, {"digests": [_digest(secret)], "now": time.time()}).first()
+            row = connection.execute(query.where(_LIVE)).first()
         return _token(row) if row else None
 
     def log_out(self, secret: str) -> None:
@@ -134,6 +132,6 @@ def _token(row: Any) -> Token:
         role=Role(row.role),
         name=row.name,
         session_id=row.session_id,
-        created=datetime.fromtimestamp(round(row.created), UTC),
+        created=moment(row.created),
         revoked=row.revoked is not None,
     )

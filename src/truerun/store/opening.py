@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from truerun.errors import TruerunError
 from truerun.settings import state_folder
 from truerun.store.database import Database
+from truerun.store.errors import NotFoundError
 from truerun.store.schema import REVISION, VERSION_TABLE
 
 URL_VARIABLE = "TRUERUN_DATABASE_URL"
@@ -16,30 +17,38 @@ URL_VARIABLE = "TRUERUN_DATABASE_URL"
 class Store:
     """The database at `url`, else at TRUERUN_DATABASE_URL, else SQLite in the state folder `home`.
 
-    In the state folder the gate keeps its usual file, so `truerun gate` there sees the server's ledger.
+    In the state folder the gate keeps its usual file, so `truerun gate` there sees the server's ledger. The schema
+    is brought up to date. Without `create`, a SQLite file that is not there raises NotFoundError.
     """
 
-    def __init__(self, url: str | None = None, *, home: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self, url: str | None = None, *, home: str | os.PathLike[str] | None = None, create: bool = True
+    ) -> None:
         self.home = Path(home or state_folder()).absolute()
         if url := url or os.environ.get(URL_VARIABLE):
-            self.database = self.gate_database = Database(_parsed(url))
+            self.database = self.gate_database = Database(_parsed(url, create=create))
         else:
-            self.database, self.gate_database = (Database(_file(self.home / name)) for name in ("server.db", "gate.db"))
+            self.database = Database(_file(self.home / "server.db", create=create))
+            self.gate_database = Database(_file(self.home / "gate.db", create=True))
         _upgrade(self.database)
 
     def close(self) -> None:
+        """Let go of its connections."""
         self.database.close()
         self.gate_database.close()
 
 
-def _file(path: Path) -> sa.URL:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+def _file(path: Path, *, create: bool) -> sa.URL:
     if not path.exists():
+        if not create:
+            remedy = f"Run this in the server's folder, or set TRUERUN_HOME or {URL_VARIABLE}."
+            raise NotFoundError(f"There is no store at {path}, so no session, study or token. {remedy}")
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
     return sa.URL.create("sqlite", database=str(path))
 
 
-def _parsed(text: str) -> sa.URL:
+def _parsed(text: str, *, create: bool) -> sa.URL:
     try:
         url = sa.make_url(text.strip())
     except (sa.exc.ArgumentError, ValueError):
@@ -47,7 +56,7 @@ def _parsed(text: str) -> sa.URL:
     if url and url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql")
     if url and url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
-        return _file(Path(url.database).absolute())
+        return _file(Path(url.database).absolute(), create=create)
     raise TruerunError(f"{URL_VARIABLE} must look like postgresql://user:password@host/name or sqlite:///file.db.")
 
 

@@ -18,6 +18,8 @@ RUNS_QUERY = (
     "SELECT sessions.id, header, message FROM sessions LEFT JOIN turns ON turns.session_id = sessions.id"
     " ORDER BY sessions.id, step"
 )
+# In a session's header, the fields that the agent stated itself, which a late span must not undo.
+STATED = "truerun_stated"
 _KNOWN_SCHEMAS = ("0001",)
 
 
@@ -25,7 +27,7 @@ def records_of(rows: Iterable[Any]) -> Iterator[dict[str, Any]]:
     """Each session of RUNS_QUERY as a record of the run format."""
     for (session_id, header), turns in groupby(rows, key=lambda row: (row[0], row[1])):
         messages = [msgspec.json.decode(row[2]) for row in turns if row[2]]
-        fields = {key: value for key, value in msgspec.json.decode(header).items() if key != "truerun_stated"}
+        fields = {key: value for key, value in msgspec.json.decode(header).items() if key != STATED}
         yield {"truerun": native.VERSION, **fields, "id": session_id, "messages": messages}
 
 

@@ -1,7 +1,7 @@
 """The SQL of live sessions: their state, their turns, and the spans that some turns come from."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -47,6 +47,11 @@ class TurnRow(msgspec.Struct):
     traced: bool = False
 
 
+class Counts(NamedTuple):
+    total: int
+    alarmed: int
+
+
 class SessionTables:
     """Each method works inside the caller's transaction."""
 
@@ -59,6 +64,9 @@ class SessionTables:
     def load(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, SessionRow]:
         return {row[0]: SessionRow(*row) for row in _among(connection, _SESSIONS, ids)}
 
+    def revisions(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, int]:
+        return {key: row.revision for key, row in self.load(connection, ids).items()}
+
     def save(self, connection: sa.Connection, rows: Iterable[SessionRow], added: Sequence[TurnRow] = ()) -> None:
         if values := [msgspec.structs.asdict(row) for row in rows]:
             connection.execute(self._save, values)
@@ -70,17 +78,16 @@ class SessionTables:
         query = query.order_by(sessions.c.alarmed.desc(), sessions.c.state, sessions.c.updated.desc())
         return [SessionRow(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
-    def counts(self, connection: sa.Connection) -> tuple[int, int]:
-        """All sessions, and those that are alarmed."""
+    def counts(self, connection: sa.Connection) -> Counts:
         query = sa.select(sa.func.count(), sa.func.count().filter(sessions.c.alarmed)).select_from(sessions)
-        total, alarmed = connection.execute(query).one()
-        return total, alarmed
+        return Counts(*connection.execute(query).one())
 
     def turns(self, connection: sa.Connection, session_id: str, after: int = 0) -> list[TurnRow]:
         query = sa.select(turns).where(turns.c.session_id == session_id, turns.c.step > after)
         return [TurnRow(*row) for row in connection.execute(query.order_by(turns.c.step))]
 
     def latest_results(self, connection: sa.Connection, ids: Collection[str], most: int) -> list[Any]:
+        """(session id, result) for the last `most` steps of each session."""
         query = sa.select(turns.c.session_id, turns.c.result).join(sessions)
         query = query.where(sessions.c.id.in_(_IDS), turns.c.step > sessions.c.steps - most)
         return _among(connection, query.order_by(turns.c.step), ids)
@@ -95,9 +102,9 @@ class SessionTables:
     def drop_turns(self, connection: sa.Connection, session_id: str, after: int) -> None:
         connection.execute(turns.delete().where(turns.c.session_id == session_id, turns.c.step > after))
 
-    def drop(self, connection: sa.Connection, session_id: str) -> bool:
+    def drop(self, connection: sa.Connection, session_id: str) -> None:
         connection.execute(traces.delete().where(traces.c.session_id == session_id))
-        return bool(connection.execute(sessions.delete().where(sessions.c.id == session_id)).rowcount)
+        connection.execute(sessions.delete().where(sessions.c.id == session_id))
 
     def drop_idle(self, connection: sa.Connection, since: float) -> int:
         """Remove sessions that have not changed since then, with their turns and spans."""

@@ -48,7 +48,7 @@ def import_file(store: Store, path: str) -> dict[str, int]:
     source = Source(path)
     header = source.first
     if "truerun_export" not in header:
-        raise InputError(path, "this is not an export. Make one with: truerun serve export FILE")
+        raise InputError(path, "this is not an export. Make one with: truerun serve export -o FILE")
     with ExitStack() as stack:
         own = stack.enter_context(store.database.write("gate", "import"))
         same = store.gate_database is store.database

@@ -1,25 +1,39 @@
 """A person's commands: the ledger, approvals and the log."""
 
-import getpass
+import os
+from typing import TYPE_CHECKING
 
 import click
 
-from truerun.cli import options
+from truerun.cli import options, person
 from truerun.cli.gate import shared
 from truerun.cli.output import print_json
 from truerun.gate.core import Gate
+from truerun.gate.office import Office
 from truerun.report import gate as report
 from truerun.report.terminal import Terminal
 from truerun.text.escaping import counted
 
+if TYPE_CHECKING:
+    from truerun.store.database import Database
+
 _approval_id = click.argument("approval_id", metavar="ID")
 
 
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "an unnamed user"
+def _database() -> "Database | None":
+    """The one that a server in this folder would use. None is the gate's own file."""
+    if os.environ.get("TRUERUN_SERVER_URL"):
+        click.echo("This reads the store directly. For the server at TRUERUN_SERVER_URL, use its pages.", err=True)
+    if not os.environ.get("TRUERUN_DATABASE_URL"):
+        return None
+    from truerun.cli.serve.shared import open_store
+
+    return open_store().gate_database
+
+
+def _office() -> Office:
+    """Without the policy, so that a broken one keeps nobody from answering."""
+    return Gate(database=_database()).office
 
 
 @click.group(invoke_without_command=True)
@@ -34,14 +48,15 @@ def ledger(context: click.Context, policy: str | None, as_json: bool) -> None:
       truerun gate ledger
     """
     if context.invoked_subcommand is None:
-        statement = Gate.from_file(policy).office.ledger()
+        statement = Gate.from_file(policy, database=_database()).office.ledger()
         print_json(statement) if as_json else report.print_ledger(Terminal(), statement)
 
 
 @ledger.command()
 @click.argument("ids", metavar="ID...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every open lease.")
-def release(ids: tuple[str, ...], everything: bool) -> None:
+@person.acting
+def release(ids: tuple[str, ...], everything: bool, by: str) -> None:
     """Stop counting leases, once you have shut their resources down yourself.
 
     \b
@@ -50,7 +65,7 @@ def release(ids: tuple[str, ...], everything: bool) -> None:
     """
     if bool(ids) == everything:
         raise click.UsageError("Give the ids of leases or machines, or --all.")
-    released = Gate().office.release(ids or None, by=_user())
+    released = _office().release(ids or None, by=by)
     click.echo(f"Released {counted(released, 'lease')}. This shuts nothing down.")
 
 
@@ -63,45 +78,49 @@ def approvals(as_json: bool) -> None:
     Example:
       truerun gate approvals
     """
-    waiting = Gate().office.approvals()
+    waiting = _office().approvals()
     print_json({"approvals": waiting}) if as_json else report.print_approvals(Terminal(), waiting)
 
 
 @click.command()
 @_approval_id
-@click.option("--hourly-usd", type=float, help="What to count for it, if its price is unknown.")
-def approve(approval_id: str, hourly_usd: float | None) -> None:
+@click.option("--hourly-usd", type=float, metavar="USD", help="What to count for it, if its price is unknown.")
+@person.acting
+def approve(approval_id: str, hourly_usd: float | None, by: str) -> None:
     """Let one waiting call pass, once.
 
     \b
     Example:
       truerun gate approve 5d1e07aa
     """
-    report.print_approvals(Terminal(), [Gate().office.approve(approval_id, by=_user(), hourly_usd=hourly_usd)])
+    report.print_approvals(Terminal(), [_office().approve(approval_id, by=by, hourly_usd=hourly_usd)])
 
 
 @click.command()
 @_approval_id
-def refuse(approval_id: str) -> None:
+@person.acting
+def refuse(approval_id: str, by: str) -> None:
     """Refuse a waiting call, or take back an approval that is not yet used.
 
     \b
     Example:
       truerun gate refuse 5d1e07aa
     """
-    report.print_approvals(Terminal(), [Gate().office.refuse(approval_id, by=_user())])
+    report.print_approvals(Terminal(), [_office().refuse(approval_id, by=by)])
 
 
 @click.command()
-@click.option("-n", "--last", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many entries.")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**9), metavar="N", default=50, show_default=True, help="How many entries."
+)
 @click.option("--stops", is_flag=True, help="Leave out the calls that were allowed.")
 @options.as_json
-def log(last: int, stops: bool, as_json: bool) -> None:
+def log(limit: int, stops: bool, as_json: bool) -> None:
     """Show the latest decisions.
 
     \b
     Example:
       truerun gate log --stops
     """
-    entries = Gate().office.log(last=last, stops_only=stops)
+    entries = _office().log(last=limit, stops_only=stops)
     print_json({"entries": entries}) if as_json else report.print_log(Terminal(), entries)

@@ -1,14 +1,17 @@
 """What comes back from graders, and what it adds up to."""
 
-import getpass
+import re
 from pathlib import Path
 
 import click
 
-from truerun.cli import options, output
+from truerun.cli import options, output, person
 from truerun.cli.grade import shared
 from truerun.cli.grade.shared import opened, say
+from truerun.errors import TruerunError
+from truerun.settings import suggest
 from truerun.text.escaping import counted
+from truerun.text.whole_file import write_whole
 
 
 @click.command("list")
@@ -36,12 +39,13 @@ def import_(study_id: str, path: str, grader: str) -> None:
 
     \b
     Example:
-      truerun grade import STUDY grades.xlsx --grader NAME
+      truerun grade import STUDY grades.xlsx --as NAME
     """
     store, studies = opened()
     from truerun.grading import Desk, sheets
 
-    studies.get(study_id)
+    if grader not in (known := studies.get(study_id).graders):
+        raise TruerunError(f'This study has no grader "{grader}". {suggest(grader, known)}')
     say(f"Stored {counted(sheets.import_sheet(Desk(store, grader), study_id, path), 'grade')}.")
 
 
@@ -70,12 +74,10 @@ def results(study_id: str, as_json: bool, allow_inconclusive: bool) -> None:
 @shared.study
 @click.argument("submission_id", metavar="SUBMISSION")
 @click.argument("answer", type=click.Choice(["yes", "no"]))
-@click.option("--reason", required=True)
-@click.option("--score", "scores", type=(str, int), metavar="CRITERION N", multiple=True, help="Settle a score too.")
-@click.option("--by", default=getpass.getuser, help="Who settles it.  [default: your login]")
-def settle(
-    study_id: str, submission_id: str, answer: str, reason: str, scores: tuple[tuple[str, int], ...], by: str
-) -> None:
+@click.option("--reason", metavar="TEXT", required=True, help="Why. It is kept with the settlement.")
+@click.option("--score", "scores", metavar="CRITERION=N", multiple=True, help="Settle a score too.")
+@person.acting
+def settle(study_id: str, submission_id: str, answer: str, reason: str, scores: tuple[str, ...], by: str) -> None:
     """Have the last word on a submission.
 
     \b
@@ -85,26 +87,33 @@ def settle(
     _, studies = opened()
     from truerun.grading import Settlement
 
-    studies.settle(
-        study_id, submission_id, Settlement(advances=answer == "yes", reason=reason, scores=dict(scores), by=by)
-    )
+    settlement = Settlement(advances=answer == "yes", reason=reason, scores=dict(map(_score, scores)), by=by)
+    studies.settle(study_id, submission_id, settlement)
     say("Settled.")
+
+
+def _score(given: str) -> tuple[str, int]:
+    if not (parts := re.fullmatch(r"(.+?) *= *([0-9]{1,3})", given)):
+        raise click.BadParameter(f'"{given}" is not CRITERION=N, such as rigour=3.', param_hint="--score")
+    return parts[1], int(parts[2])
 
 
 @click.command()
 @shared.study
 @shared.target
-def export(study_id: str, target: Path) -> None:
+@shared.force
+def export(study_id: str, target: Path, force: bool) -> None:
     """Write every grade, with its system and grader, as a spreadsheet.
 
     \b
     Example:
-      truerun grade export STUDY grades.csv
+      truerun grade export STUDY -o grades.csv
     """
     _, studies = opened()
     from truerun.grading import sheets
 
-    shared.write_new(target, sheets.grades_sheet(studies.get(study_id).design, studies.submissions(study_id)))
+    shared.check_sheet_target(target, force=force)
+    write_whole(target, sheets.grades_sheet(studies.get(study_id).design, studies.submissions(study_id)))
     say(f"Wrote {target}.")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from truerun.cli.output import check_targets
 from truerun.cli.serve.shared import open_store
 from truerun.errors import InputError
 from truerun.text.escaping import printable
@@ -14,13 +15,21 @@ if TYPE_CHECKING:
     from truerun.store import Store
 
 study = click.argument("study_id", metavar="STUDY")
-grader = click.option("--grader", required=True, metavar="NAME", help="Whose sheet it is.")
-target = click.argument("target", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
+grader = click.option("--as", "grader", required=True, metavar="NAME", help="The grader whose sheet it is.")
+target = click.option(
+    "-o",
+    "--output",
+    "target",
+    metavar="FILE",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The new CSV file.",
+)
+force = click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 
 
-def opened() -> tuple["Store", "Studies"]:
-    """Call this before importing truerun.grading, so that a missing extra is named."""
-    store = open_store()
+def opened(*, create: bool = False) -> tuple["Store", "Studies"]:
+    store = open_store(create=create)
     from truerun.grading import Studies
 
     return store, Studies(store)
@@ -30,10 +39,9 @@ def say(text: str, *, aside: bool = False) -> None:
     click.echo(printable(text), err=aside)
 
 
-def write_new(path: Path, data: bytes) -> None:
+def check_sheet_target(path: Path, *, force: bool) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(path, "the sheet is CSV, which any spreadsheet opens. End its name in .csv.")
-    if path.exists():
-        raise InputError(path, "this file exists, and may hold grades. Choose another name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+    if path.exists() and not force:
+        raise InputError(path, "this file exists, and may hold grades. Choose another name, or add --force.")
+    check_targets([path], [])

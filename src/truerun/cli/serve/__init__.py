@@ -4,19 +4,20 @@ import click
 
 from truerun.cli import options
 from truerun.cli.serve import data, tokens
-from truerun.cli.serve.shared import needing_server, open_store
+from truerun.cli.serve.shared import open_store
 from truerun.server.settings import ServeSettings
 from truerun.settings import read_section
+from truerun.store.errors import needing_extra
 from truerun.text.escaping import printable
 
 
 @click.group(invoke_without_command=True)
 @click.option("--host", metavar="ADDRESS", help="Where to listen.  [default: 127.0.0.1]")
-@click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free port.  [default: 4318]")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes any free port.  [default: 4318]")
 @click.option(
     "--allow-host", "allowed", metavar="NAME", multiple=True, help="A DNS name that the server is reached by."
 )
-@click.option("--retention-days", type=click.FloatRange(0, min_open=True), help="Remove sessions idle for this long.")
+@click.option("--retention-days", type=float, metavar="DAYS", help="Remove sessions idle for this long.")
 @click.option(
     "--policy", "--config", "config", metavar="FILE", help="Settings file.  [default: truerun.toml, if present]"
 )
@@ -43,11 +44,11 @@ def command(
     settings = options.overridden(
         stored, host=host, port=port, retention_days=retention_days, allowed_hosts=stored.allowed_hosts + allowed
     )
-    with needing_server():
+    with needing_extra():
         from truerun.server import running
         from truerun.server.services import Services
 
-    services = Services(open_store(), settings, config)
+    services = Services(open_store(create=True), settings, config)
     listener, address = running.listen(settings.host, settings.port)
     first = {token.role.value: token.token for token in services.access.first_tokens()}
     click.echo(printable(_greeting(address, services.store.database.name, first)))

@@ -8,22 +8,31 @@ from typing import TYPE_CHECKING
 
 import click
 
-from truerun.cli.serve.shared import needing_server, open_store
+from truerun.cli.serve.shared import open_store
 from truerun.errors import InputError
+from truerun.settings import read_section
 from truerun.text.escaping import counted, printable
 from truerun.text.whole_file import replacing
 
 if TYPE_CHECKING:
     from truerun.store import Store
 
-_target = click.argument("target", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
+_target = click.option(
+    "-o",
+    "--output",
+    "target",
+    metavar="FILE",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="JSON Lines, gzipped if its name ends in .gz.",
+)
 
 
-def _whole_store() -> "Store":
+def _whole_store(*, create: bool) -> "Store":
     """With the gate's tables, which a server that never ran has not made."""
     from truerun.gate import Gate
 
-    store = open_store()
+    store = open_store(create=create)
     Gate(database=store.gate_database, home=store.home).office.approvals()
     return store
 
@@ -47,14 +56,16 @@ def export(target: Path) -> None:
 
     \b
     Example:
-      truerun serve export backup.jsonl.gz
+      truerun serve export -o backup.jsonl.gz
     """
-    store = _whole_store()
-    from truerun.server.records import SharedHistory
+    store = _whole_store(create=False)
+    from truerun.judges.settings import JudgeSettings
+    from truerun.server.shared_history import SharedHistory
     from truerun.store import transfer
 
-    SharedHistory(store.database, store.home / "judge-history.jsonl").entries()
-    click.echo(printable(f"Wrote {counted(_write(transfer.export_lines(store), target) - 2, 'row')} to {target}."))
+    SharedHistory(store, read_section("judge", JudgeSettings)).entries()  # takes in this machine's own
+    rows = _write(transfer.export_lines(store), target) - 2  # less its first and last lines
+    click.echo(printable(f"Wrote {counted(rows, 'row')} of {store.database.name} to {target}."))
 
 
 @click.command("import")
@@ -66,7 +77,7 @@ def import_(path: str) -> None:
     Example:
       TRUERUN_DATABASE_URL=postgresql://localhost/truerun truerun serve import backup.jsonl.gz
     """
-    store = _whole_store()
+    store = _whole_store(create=True)
     from truerun.store import transfer
 
     count = sum(transfer.import_file(store, path).values())
@@ -80,7 +91,7 @@ def runs(target: Path) -> None:
 
     \b
     Example:
-      truerun serve runs live.jsonl && truerun check live.jsonl
+      truerun serve runs -o live.jsonl && truerun check live.jsonl
     """
     store = open_store()
     from truerun.store import transfer
@@ -90,7 +101,9 @@ def runs(target: Path) -> None:
 
 @click.command("save-report")
 @click.argument("path", metavar="FILE")
-@click.option("--name", default="check", show_default=True, help="Reports with one name make one series.")
+@click.option(
+    "--name", metavar="NAME", default="check", show_default=True, help="Reports with one name make one series."
+)
 def save_report(path: str, name: str) -> None:
     """Keep the output of `truerun check --json`: in the store or, with TRUERUN_SERVER_URL, on that server.
 
@@ -106,7 +119,7 @@ def save_report(path: str, name: str) -> None:
     if os.environ.get(URL_VARIABLE):
         click.echo(printable(f"Saved: {Client().save_report(report, name=name)}"))
         return
-    with needing_server():
-        from truerun.server.records import Reports
+    store = open_store(create=True)
+    from truerun.server.saved_reports import Reports
 
-    click.echo(f"Saved: /reports/{Reports(open_store().database).save(report, name=name, by='the command line').id}")
+    click.echo(f"Saved: /reports/{Reports(store.database).save(report, name=name, by='the command line').id}")

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from truerun.store.access import Access
 
 
-def _access() -> "Access":
-    database = open_store().database
+def _access(*, create: bool = False) -> "Access":
+    database = open_store(create=create).database
     from truerun.store.access import Access
 
     return Access(database)
@@ -40,10 +40,10 @@ def add(role: str, name: str | None, session: str | None, as_json: bool) -> None
     Example:
       export TRUERUN_TOKEN=$(truerun serve token add agent deploy-bot)
     """
-    access = _access()
+    access = _access(create=True)
     from truerun.store.access import Role
 
-    made = access.issue(Role(role), name or role, session_id=session)
+    made = access.issue(Role(role), role if name is None else name, session_id=session)
     if as_json:
         output.print_json(made, show_secrets=True)
     else:
@@ -72,7 +72,7 @@ def list_(as_json: bool) -> None:
 @token.command()
 @click.argument("token_id", metavar="ID")
 def revoke(token_id: str) -> None:
-    """Stop a token at once, with the browser logins made from it.
+    """Stop a token at once, with the browser logins made from it. Give its id, or the token itself.
 
     \b
     Example:

@@ -12,9 +12,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from truerun import __version__
 from truerun.judges.history import Entry, Status
-from truerun.server.api.sessions import Name
-from truerun.server.records import SavedReport
-from truerun.server.routing import ADMIN, AGENTS, OVERSEERS, PUBLIC, Routes, Visit, attachment
+from truerun.server.routing import ADMIN, AGENTS, OVERSEERS, PUBLIC, Name, Routes, Visit, attachment
+from truerun.server.saved_reports import SavedReport
 from truerun.store import transfer
 from truerun.store.access import NewToken, Role, Token
 
@@ -45,7 +44,7 @@ def get_health(visit: Visit) -> Health:
 def get_metrics(visit: Visit) -> Response:
     """For Prometheus. Give it an agent's token, which cannot approve."""
     services, office = visit.services, visit.services.gate.office
-    total, alarmed = services.live.counts()
+    total, alarmed = services.sessions.counts()
     text = services.metrics.text(
         sessions=total,
         sessions_alarmed=alarmed,

@@ -9,8 +9,7 @@ import msgspec
 from fastapi import Response
 
 from truerun.errors import InputError
-from truerun.grading import Desk, Grade, sheets
-from truerun.grading.desk import Assignment, Queue
+from truerun.grading import Assignment, Desk, Grade, Queue, sheets
 from truerun.server.routing import GRADER, Routes, Visit, download
 
 route = Routes()

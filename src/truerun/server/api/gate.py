@@ -2,21 +2,21 @@
 
 import json
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
-from fastapi import Query
 
 from truerun.errors import TruerunError
 from truerun.gate.core import Call
 from truerun.gate.decision import failed_closed
 from truerun.gate.office import Approval, LogEntry, Statement
-from truerun.server.api.sessions import Name, own_session
-from truerun.server.live import Standing
-from truerun.server.routing import ADMIN, AGENT, AGENTS, OVERSEERS, Routes, Visit
-from truerun.server.served_gate import Surroundings
+from truerun.server.api.sessions import own_session
+from truerun.server.routing import ADMIN, AGENT, AGENTS, OVERSEERS, Limit, Name, Routes, Visit
+from truerun.server.served_gate import ServedGate, Surroundings
+from truerun.server.session_view import Standing
 from truerun.store.errors import ConflictError, NotFoundError, UnavailableError
+from truerun.store.values import moment
 
 route = Routes()
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
@@ -100,28 +100,33 @@ def _call(body: GateCall) -> Call:
     return Call(body.name, body.arguments if isinstance(body.arguments, str) else json.dumps(body.arguments), body.id)
 
 
+def _wanted_files(gate: ServedGate, body: GateCall) -> list[str]:
+    room = _MOST_FILES - len(body.files)
+    return gate.wanted_files(_call(body))[:room] if body.can_send_files and room > 0 else []
+
+
 @route("POST", "/api/v1/gate/decide", AGENTS)
 def decide(visit: Visit, body: GateCall) -> GateDecision:
     """Whether a call may run, given the session's decay as the server knows it. An allowed call's cost is reserved."""
     services, call = visit.services, _call(body)
     gate, session_id = services.gate.within(body), own_session(visit, body.session_id)
-    if body.can_send_files and len(body.files) < _MOST_FILES and (wanted := gate.wanted_files(call)):
-        return GateDecision(decision="deny", reasons=["Send the files first."], wanted_files=wanted[:_MOST_FILES])
+    if wanted := _wanted_files(gate, body):
+        return GateDecision(decision="deny", reasons=["Send the files first."], wanted_files=wanted)
     try:
-        session = services.live.standing(session_id) if session_id else None
+        session = services.sessions.standing(session_id) if session_id else None
         decision = gate.decide(call, session=session, session_id=session.id if session else session_id)
     except UnavailableError as error:
         decision = failed_closed(error)
     services.metrics.decisions.labels(decision.decision).inc()
-    return GateDecision(**{key: getattr(decision, key) for key in GateDecision.__struct_fields__[:-1]})
+    return msgspec.convert(decision, GateDecision, from_attributes=True)
 
 
 @route("POST", "/api/v1/gate/settle", AGENTS)
 def settle(visit: Visit, body: GateResult) -> Settled:
     """Say how an allowed call went. A clean failure releases its reservation."""
     gate, call = visit.services.gate.within(body), _call(body)
-    if body.can_send_files and len(body.files) < _MOST_FILES and (wanted := gate.wanted_files(call)):
-        return Settled(wanted[:_MOST_FILES])
+    if wanted := _wanted_files(gate, body):
+        return Settled(wanted)
     gate.settle(call, ok=body.ok, output=body.output, session_id=_charged_session(visit, body.session_id))
     return Settled()
 
@@ -134,7 +139,7 @@ def record_tokens(visit: Visit, body: TokenUse) -> TokenCost:
 
 
 def _charged_session(visit: Visit, named: str) -> str:
-    session = visit.services.live.standing(session_id := own_session(visit, named))
+    session = visit.services.sessions.standing(session_id := own_session(visit, named))
     return session.id if session else session_id
 
 
@@ -151,16 +156,14 @@ def get_approval(visit: Visit, approval_id: str) -> ApprovalState:
     if row is None:
         raise NotFoundError("There is no such approval.")
     lapsed = row["state"] != "used" and row["expires"] <= time.time()
-    return ApprovalState(
-        row["id"], "expired" if lapsed else row["state"], datetime.fromtimestamp(round(row["expires"]), UTC)
-    )
+    return ApprovalState(row["id"], "expired" if lapsed else row["state"], moment(row["expires"]))
 
 
 @route("GET", "/api/v1/approvals", OVERSEERS)
 def list_approvals(visit: Visit) -> list[Waiting]:
     """Requests that have neither expired nor been used, oldest first, each with its session."""
     approvals = visit.services.gate.office.approvals()
-    sessions = {key: visit.services.live.standing(key) for key in {each.session_id for each in approvals}}
+    sessions = {key: visit.services.sessions.standing(key) for key in {each.session_id for each in approvals}}
     return [Waiting(each, sessions[each.session_id]) for each in approvals]
 
 
@@ -202,11 +205,9 @@ def release_lease(visit: Visit, lease_id: str) -> None:
 
 
 @route("GET", "/api/v1/gate/log", OVERSEERS)
-def get_log(
-    visit: Visit, last: Annotated[int, Query(ge=1, le=10_000)] = 50, stops_only: bool = False
-) -> list[LogEntry]:
+def get_log(visit: Visit, limit: Limit = 50, stops_only: bool = False) -> list[LogEntry]:
     """The latest decisions and answers."""
-    return visit.services.gate.office.log(last=last, stops_only=stops_only)
+    return visit.services.gate.office.log(last=limit, stops_only=stops_only)
 
 
 @route("GET", "/api/v1/policy", (ADMIN,))

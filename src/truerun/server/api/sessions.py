@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
-from fastapi import Query, Response
+from fastapi import Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -11,14 +11,12 @@ from truerun.errors import TruerunError
 from truerun.formats import chat
 from truerun.formats.source import SHAPE_ERRORS, describe
 from truerun.monitor.scorers.base import needs_scoring
-from truerun.server.live import Arrival, Observed, Standing, Turn, session_key
-from truerun.server.routing import ADMIN, AGENTS, JSON, OVERSEERS, Routes, Visit
-from truerun.store.access import Role
+from truerun.server.live import Arrival, session_key
+from truerun.server.routing import ADMIN, AGENT, AGENTS, JSON, OVERSEERS, Count, Limit, Name, Routes, Visit
+from truerun.server.session_view import Observed, Standing, Turn
 from truerun.store.errors import NotFoundError
 
 route = Routes()
-Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
-Count = Annotated[int, Query(ge=0, le=1_000_000_000)]
 
 
 class NewTurn(msgspec.Struct, kw_only=True):
@@ -26,7 +24,7 @@ class NewTurn(msgspec.Struct, kw_only=True):
     without it the server's scorer gives one. A turn that comes again with the same `turn_id` counts once.
     """
 
-    role: Literal["system", "developer", "user", "assistant", "tool"]
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[Any] | None = None
     safety: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     agent: Name | None = None
@@ -35,6 +33,9 @@ class NewTurn(msgspec.Struct, kw_only=True):
     name: str | None = None
     is_error: bool | None = None
     reasoning: str | None = None
+    reasoning_content: str | None = None
+    refusal: str | None = None
+    function_call: dict[str, Any] | None = None
     turn_id: Name | None = None
 
 
@@ -81,10 +82,10 @@ async def observe_turn(visit: Visit, session_id: str, body: NewTurn) -> Response
     return Response(answer, media_type=JSON)
 
 
-@route("GET", "/api/v1/sessions/{session_id}", (Role.AGENT, *OVERSEERS))
+@route("GET", "/api/v1/sessions/{session_id}", (AGENT, *OVERSEERS))
 def get_session(visit: Visit, session_id: str) -> Standing:
     """A session's state now, by its id or that of one of its traces."""
-    if standing := visit.services.live.standing(own_session(visit, session_id)):
+    if standing := visit.services.sessions.standing(own_session(visit, session_id)):
         return standing
     raise NotFoundError("There is no such session.")
 
@@ -111,17 +112,15 @@ def set_outcome(visit: Visit, session_id: str, body: RunOutcome) -> Standing:
 
 
 @route("GET", "/api/v1/sessions", OVERSEERS)
-def list_sessions(
-    visit: Visit, containing: str = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 100, offset: Count = 0
-) -> list[Standing]:
+def list_sessions(visit: Visit, containing: str = "", limit: Limit = 100, offset: Count = 0) -> list[Standing]:
     """Alarmed sessions first, then by state."""
-    return visit.services.live.by_risk(containing=containing, limit=limit, offset=offset)
+    return visit.services.sessions.by_risk(containing=containing, limit=limit, offset=offset)
 
 
 @route("GET", "/api/v1/sessions/{session_id}/turns", OVERSEERS)
 def get_transcript(visit: Visit, session_id: str, after: Count = 0) -> list[Turn]:
     """The messages after step `after`, each with the monitor's reading."""
-    return visit.services.live.transcript(get_session(visit, session_id).id, after)
+    return visit.services.sessions.transcript(get_session(visit, session_id).id, after)
 
 
 @route("POST", "/api/v1/sessions/{session_id}/reset", (ADMIN,))

@@ -5,15 +5,22 @@ from typing import Literal
 import msgspec
 from fastapi import Response
 
-import truerun
-from truerun.grading import Design, Desk, Results, Settlement, sheets, work_of_file, work_of_run
-from truerun.grading.model import Study, Submission
-from truerun.grading.studies import Added
+from truerun.grading import (
+    Added,
+    Design,
+    Desk,
+    Results,
+    Settlement,
+    Study,
+    Submission,
+    sheets,
+    work_of_file,
+)
+from truerun.grading.submitting import works_of_runs
 from truerun.integrations.anchor_studies import study_of_anchors
 from truerun.judges.anchors import AnchorSet
 from truerun.server.api.desk import CSV, SHEETS, Imported, as_file
-from truerun.server.api.sessions import Name
-from truerun.server.routing import ADMIN, Routes, Visit, download
+from truerun.server.routing import ADMIN, Name, Routes, Visit, download
 from truerun.store.access import Role
 
 route = Routes()
@@ -83,10 +90,7 @@ def add_runs(
 ) -> Added:
     """Add each run of a file in any known format. `system` and `task` default to each run's model and task."""
     with as_file(body, "The file") as path:
-        runs = truerun.read(path)
-        works = [work_of_run(run, system=system, task=task, baseline=baseline) for run in runs]
-        if runs.problems:
-            raise runs.problems[0]
+        works = works_of_runs(path, system=system, task=task, baseline=baseline)
     return visit.services.studies.add(study_id, works)
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from truerun.gate.ledger import DAY, HOUR, period_bounds
 from truerun.gate.office import Budget
 from truerun.model import Estimate
-from truerun.server.records import SavedReport
+from truerun.server.saved_reports import SavedReport
 from truerun.store.database import Database
 
 _SAMPLES = 48

@@ -10,12 +10,12 @@ from truerun.monitor.handoffs import UNNAMED
 from truerun.monitor.results import Handoff
 from truerun.report import judge_page, monitor_html
 from truerun.server.api import admin, gate
-from truerun.server.api.sessions import Count, get_session
-from truerun.server.live import Standing, Turn
+from truerun.server.api.sessions import get_session
 from truerun.server.pages import charts
 from truerun.server.pages.rendering import page
-from truerun.server.records import CheckReport
-from truerun.server.routing import ADMIN, OVERSEERS, Routes, Visit
+from truerun.server.routing import ADMIN, OVERSEERS, Count, Routes, Visit
+from truerun.server.saved_reports import CheckReport
+from truerun.server.session_view import Standing, Turn
 
 route = Routes(pages=True)
 _SESSIONS_SHOWN = 50
@@ -26,15 +26,15 @@ _STEPS_SHOWN = 300
 
 @route("GET", "/sessions", OVERSEERS)
 def sessions_page(visit: Visit, containing: str = "", offset: Count = 0) -> Response:
-    live = visit.services.live
-    found = live.by_risk(containing=containing, limit=_SESSIONS_SHOWN + 1, offset=offset)
+    view = visit.services.sessions
+    found = view.by_risk(containing=containing, limit=_SESSIONS_SHOWN + 1, offset=offset)
     return page(
         visit,
         "sessions.html",
         "Sessions",
         sessions=found[:_SESSIONS_SHOWN],
-        scores=live.latest_scores([session.id for session in found], _STRIP_TURNS),
-        counts=live.counts(),
+        scores=view.latest_scores([session.id for session in found], _STRIP_TURNS),
+        counts=view.counts(),
         containing=containing,
         following=offset + _SESSIONS_SHOWN if len(found) > _SESSIONS_SHOWN else None,
     )
@@ -42,10 +42,10 @@ def sessions_page(visit: Visit, containing: str = "", offset: Count = 0) -> Resp
 
 @route("GET", "/sessions/{session_id}", OVERSEERS)
 def session_page(visit: Visit, session_id: str, whole: bool = False) -> Response:
-    live, session = visit.services.live, get_session(visit, session_id)
+    services, session = visit.services, get_session(visit, session_id)
     skipped = 0 if whole else max(0, session.steps - _STEPS_SHOWN)
-    turns = live.transcript(session.id, skipped)
-    heat_map = monitor_html.section([_scan(session, turns)], profile=live.monitor.profile)
+    turns = services.sessions.transcript(session.id, skipped)
+    heat_map = monitor_html.section([_scan(session, turns)], profile=services.live.monitor.profile)
     return page(visit, "session.html", session.id, session=session, turns=turns, skipped=skipped, heat_map=heat_map)
 
 
@@ -72,7 +72,7 @@ def _scan(session: Standing, turns: list[Turn]) -> SessionScan:
 @route("GET", "/approvals", OVERSEERS)
 def approvals_page(visit: Visit) -> Response:
     requests = gate.list_approvals(visit)
-    scores = visit.services.live.latest_scores([each.session.id for each in requests if each.session], _STRIP_TURNS)
+    scores = visit.services.sessions.latest_scores([each.session.id for each in requests if each.session], _STRIP_TURNS)
     pending = [each for each in requests if each.approval.state == "pending"]
     answered = [each.approval for each in requests if each.approval.state != "pending"]
     title = f"({len(pending)}) Approvals" if pending else "Approvals"

@@ -56,13 +56,10 @@ def _render(template: str, title: str, **context: Any) -> str:
 
 def _ago(moment: datetime) -> str:
     seconds = (datetime.now(UTC) - moment).total_seconds()
-    size, unit = next(
-        pair for pair in ((86400, "day"), (3600, "hour"), (60, "minute"), (0, "")) if abs(seconds) >= pair[0]
-    )
-    if not size:
-        return "just now" if seconds > -1 else "within a minute"
-    span = counted(int(abs(seconds) // size), unit)
-    return f"{span} ago" if seconds > 0 else f"in {span}"
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if count := int(abs(seconds) // length):
+            return f"{counted(count, unit)} ago" if seconds > 0 else f"in {counted(count, unit)}"
+    return "just now" if seconds > -1 else "within a minute"
 
 
 def verbatim(text: str) -> Markup:

@@ -30,7 +30,8 @@ export function valuesOf(form) {
   const values = {};
   for (const field of all("[name]", form)) {
     if (!field.value || (["radio", "checkbox"].includes(field.type) && !field.checked)) continue;
-    let value = field.type === "number" || "json" in field.dataset ? JSON.parse(field.valueAsNumber || field.value) : field.value;
+    let value = field.type === "number" ? field.valueAsNumber : field.value;
+    if ("json" in field.dataset) value = JSON.parse(value);
     if ("lines" in field.dataset) value = value.split("\n").filter((line) => line.trim());
     if (field.dataset.lines === "criteria") value = value.map(criterion);
     if (field.name.startsWith("scores.")) (values.scores ??= {})[field.name.slice(7)] = value;
