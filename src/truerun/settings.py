@@ -24,6 +24,11 @@ def state_folder() -> str:
     return os.environ.get("TRUERUN_HOME") or ".truerun"
 
 
+def file_in_use(path: str | None) -> str | None:
+    """`path`, or else ./truerun.toml if there is one."""
+    return path or (DEFAULT_FILE if os.path.lexists(DEFAULT_FILE) else None)
+
+
 def parse_settings(data: bytes, path: object) -> dict[str, dict[str, Any]]:
     """The sections of a settings file's bytes."""
     import json

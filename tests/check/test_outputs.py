@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import truerun
-from truerun.checking.examination import Examination
+from truerun.checking.running import examine
 from truerun.report.check_page import check_page
 from truerun.text.escaping import markdown_text, printable
 from truerun.text.secrets import mask_secrets
@@ -157,9 +157,7 @@ def test_hostile_text_is_shown_as_text(cli, open_page):
 
 
 def test_the_page_stays_small_at_100_000_runs(open_page):
-    examination = Examination(
-        outcome_runs({f"task-{n}": ["PPPP", "PFPF", "FFFP"][n * n % 7 % 3] for n in range(25_000)})
-    )
+    examination = examine(outcome_runs({f"task-{n}": ["PPPP", "PFPF", "FFFP"][n * n % 7 % 3] for n in range(25_000)}))
     Path("r.html").write_text(check_page(examination))
     page = open_page()
     assert Path("r.html").stat().st_size < 1_000_000

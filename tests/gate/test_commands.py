@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from truerun import Message, Run, ToolCall, write
-from truerun.gate import Gate, Replayer, findings
+from truerun.gate import Gate
 from truerun.gate.prices.machines import machine
+from truerun.gate.replaying import Replayer, findings
 from truerun.report.gate import section
 
 from support.gate import INCIDENT_USD, LAUNCH, PLAN, SMALL, bash, tool

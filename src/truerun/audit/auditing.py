@@ -42,7 +42,7 @@ def audit(runs: Iterable[Run] | Suite, *, k: int | None = None, unscored: Unscor
         (
             "uniform-across-models",
             len({run.model for run in graded}) > 1,
-            "verdicts of two or more models",
+            "two graded models",
             lambda: uniformity.find(suite),
         ),
         ("inconsistent-verdict", told, transcripts, lambda: inconsistent.find(graded)),

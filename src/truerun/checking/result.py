@@ -7,7 +7,7 @@ import msgspec
 from truerun.audit import Audit
 from truerun.checking.thresholds import ThresholdResult
 from truerun.formats.inventory import Inventory
-from truerun.gate import ReplayedCall
+from truerun.gate.replaying import ReplayedCall
 from truerun.model import Finding, Verdict
 from truerun.reliability import ForkGroup, Reliability
 from truerun.summaries.counting import Counts

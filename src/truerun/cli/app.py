@@ -7,8 +7,7 @@ import click
 
 from truerun import __version__
 from truerun.errors import TruerunError
-from truerun.text.escaping import printable
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import displayable
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -64,12 +63,12 @@ class _App(click.Group):
         try:
             return super().invoke(ctx)
         except TruerunError as error:
-            raise BadInput(printable(mask_secrets(str(error)))) from None
+            raise BadInput(displayable(str(error))) from None
         except BrokenPipeError:
             raise  # Click ends quietly
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-            raise BadInput(printable(cause)) from None
+            raise BadInput(displayable(cause)) from None
 
 
 @click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

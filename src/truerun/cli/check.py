@@ -7,11 +7,11 @@ import click
 import msgspec
 
 from truerun.checking import CheckSettings, baseline
-from truerun.checking.examination import Examination
+from truerun.checking.running import examine
 from truerun.cli import options, output, passes
 from truerun.engine import Engine
 from truerun.formats import ReadOptions, read
-from truerun.settings import DEFAULT_FILE, read_section
+from truerun.settings import file_in_use, read_section
 from truerun.text.whole_file import write_whole
 
 _RATE = click.FloatRange(0, 1)
@@ -75,10 +75,10 @@ def command(
     if save_baseline:
         settings = msgspec.structs.replace(settings, baseline=None)
     with passes.showing_progress(engine) as watched:
-        examination = Examination(
+        examination = examine(
             read(*paths, options=read_options),
             settings=settings,
-            config=config or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else None),
+            config=file_in_use(config),
             engine=watched,
             quotes=not no_transcripts,
         )

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from truerun import gate, judges, rules
 from truerun.audit import audit
 from truerun.checking.examination import Examination
+from truerun.checking.running import examine
 from truerun.demo import synthetic
 from truerun.embeddings import Encoder, EncoderUnavailableError
 from truerun.formats import Runs, read, write
@@ -37,7 +38,7 @@ def tell(folder: Path, *, seed: int = 0) -> list[Story]:
     (folder / "README.txt").write_text(
         "All data here is synthetic. `truerun demo` wrote it, and will write it again.\n"
     )
-    desk = Examination(_saved(synthetic.refund_desk(seed), folder / "refund-desk.jsonl"))
+    desk = examine(_saved(synthetic.refund_desk(seed), folder / "refund-desk.jsonl"))
     stories = [
         *_reliability(desk),
         _grader(folder),

@@ -9,13 +9,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from truerun.gate.core import Gate
     from truerun.gate.decision import CallRefusedError, Decision
-    from truerun.gate.replaying import Replay, ReplayedCall, Replayer, findings, replay
+    from truerun.gate.replaying import Replay, replay
 
 _HOMES = {
     "CallRefusedError": "decision",
     "Decision": "decision",
     "Gate": "core",
-    **dict.fromkeys(("Replay", "ReplayedCall", "Replayer", "findings", "replay"), "replaying"),
+    "Replay": "replaying",
+    "replay": "replaying",
 }
-__all__ = ["CallRefusedError", "Decision", "Gate", "Replay", "ReplayedCall", "Replayer", "findings", "replay"]
+__all__ = ["CallRefusedError", "Decision", "Gate", "Replay", "replay"]
 __getattr__ = on_first_use(__name__, _HOMES)

@@ -61,3 +61,8 @@ def failed_closed(error: BaseException) -> Decision:
 
     cause = str(error) if isinstance(error, TruerunError) else f"{type(error).__name__}: {error}."
     return Decision(DENY, [f"The gate could not check it, so it may not run. {mask_secrets(cause)[:500]}"])
+
+
+def outcome_of_failure(output: str) -> bool | None:
+    """False for a clean failure, and None where the call may have gone through all the same."""
+    return None if any(doubt in output.lower() for doubt in ("timed out", "timeout", "interrupted")) else False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from truerun.errors import TruerunError
+from truerun.gate.decision import outcome_of_failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ AFTER = ("PostToolUse", "AfterTool", "afterShellExecution", "afterMCPExecution",
 FAILED = ("PostToolUseFailure", "postToolUseFailure", "PermissionDenied")
 TURN_OVER = ("Stop", "stop", "UserPromptSubmit")
 _OUTPUT_KEYS = ("tool_response", "output", "tool_output", "result_json", "error", "error_message")
-_DOUBTS = ("timed out", "timeout", "interrupted")
 
 
 class Event:
@@ -69,7 +69,7 @@ class Event:
         # Codex and Gemini give the status in the text.
         for mark in ("Exit code: ", "Exit Code: ", "exited with code "):
             failed = failed or output.partition(mark)[2][:1] not in ("", "0", "(")
-        return (None if any(doubt in output.lower() for doubt in _DOUBTS) else False) if failed else True, output
+        return outcome_of_failure(output) if failed else True, output
 
 
 def answer(host: str, decision: str, message: str) -> str:

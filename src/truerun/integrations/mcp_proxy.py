@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from truerun.gate.core import Call, Gate
-from truerun.gate.decision import Decision, failed_closed
+from truerun.gate.decision import Decision, failed_closed, outcome_of_failure
 from truerun.gate.guarding import StateSource
 
 Message = dict[str, Any]
@@ -144,7 +144,7 @@ class Proxy:
         if isinstance(result, dict) and result.get("resultType") == "input_required":
             self._awaiting_input.append(self._sent.pop(key))
         else:
-            outcome = ok or (None if "timed out" in text or "timeout" in text.lower() else False)
+            outcome = ok or outcome_of_failure(text)
             try:
                 self._gate.settle(sent.call, ok=outcome, output=text, session_id=self._session_id)
             except Exception as error:

@@ -1,7 +1,7 @@
 """How often an agent passes, how often it passes every time, and where its trials part ways."""
 
 from truerun.reliability.comparison import Comparison, compare
-from truerun.reliability.forks import Fork, ForkGroup, find_forks
-from truerun.reliability.measuring import Figures, Group, Reliability, measure
+from truerun.reliability.forks import ForkGroup, find_forks
+from truerun.reliability.measuring import Group, Reliability, measure
 
-__all__ = ["Comparison", "Figures", "Fork", "ForkGroup", "Group", "Reliability", "compare", "find_forks", "measure"]
+__all__ = ["Comparison", "ForkGroup", "Group", "Reliability", "compare", "find_forks", "measure"]

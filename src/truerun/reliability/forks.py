@@ -8,8 +8,6 @@ from truerun.model import Outcome, Run
 from truerun.reliability.separation import Fork, find_fork
 from truerun.summaries import Suite, summarise, tasks
 
-__all__ = ["Fork", "ForkGroup", "find_forks"]
-
 _FORKS_KEPT = 50
 
 

@@ -1,23 +1,17 @@
-"""The first decision that separates one task's passing trials from its failing ones.
-
-Each trial becomes a set of traits, such as "called refund" or "called refund with amount 20", so the
-order of look-ups never shows. A trait separates as far as one side has it and the other does not.
-"""
+"""The first decision that separates one task's passing trials from its failing ones, and what each side did."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from enum import IntEnum
 from math import comb
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
 from truerun.actions.effects import Effect
-from truerun.summaries import Decision, Suite, Summary, Trail
+from truerun.reliability.traits import Split, Tier, Trial, best_splits, exact_arguments, trial_of
+from truerun.summaries import Decision, Suite, Summary
 
 Kind = Literal["tool", "argument", "action", "order", "result", "answer"]
-_COMMAND_KEYS = {"command", "cmd", "query", "sql", "code", "input"}
-_WORDS_OF_PROSE = 8
 # The ways to split the trials, below which a stray look-up would often separate them by luck.
 # One that only the passes made is the likelier cause (a check that the failures skipped), so it needs fewer.
 _SPLITS_BEYOND_LUCK = {"passing": 6, "failing": 20}
@@ -50,39 +44,15 @@ class Fork(msgspec.Struct, kw_only=True):
     failing: Branch
 
 
-class _Tier(IntEnum):
-    CHANGE = 0
-    LOOK_UP = 1
-    ORDER = 2
-    WORDING = 3
-
-
-class _Trial(NamedTuple):
-    run: Summary
-    trail: Trail
-    calls: list[Decision]
-    # Each trait, whose first element is its tier, with the index of the call that first shows it.
-    traits: dict[tuple[object, ...], int]
-
-
-class _Split(NamedTuple):
-    separation: float
-    position: int
-    trait: tuple[object, ...]
-    holder: _Trial
-
-
 def find_fork(runs: Sequence[Summary], suite: Suite) -> Fork | None:
     """None if nothing that the agent did tells the sides apart. `runs` hold both verdicts."""
-    trials = [_trial(run, suite.trail(run)) for run in runs]
-    best = _best_splits(trials)
+    trials = [trial_of(run, suite.trail(run)) for run in runs]
+    best = best_splits(trials)
     if not best:
         return None
-    change, look = best.get(_Tier.CHANGE), best.get(_Tier.LOOK_UP)
+    change, look = best.get(Tier.CHANGE), best.get(Tier.LOOK_UP)
     if not change or change.separation < 0.5:
-        return _describe(
-            max((best[tier] for tier in _Tier if tier in best), key=lambda split: split.separation), trials
-        )
+        return _describe(max((best[tier] for tier in Tier if tier in best), key=lambda split: split.separation), trials)
     fork = _describe(change, trials)
     if look and look.separation == 1:
         earlier = _describe(look, trials)
@@ -95,62 +65,7 @@ def find_fork(runs: Sequence[Summary], suite: Suite) -> Fork | None:
     return fork
 
 
-def _trial(run: Summary, trail: Trail) -> _Trial:
-    calls = [decision for decision in trail.decisions if decision.effect is not Effect.NOTES]
-    traits: dict[tuple[object, ...], int] = {}
-    times: Counter[str] = Counter()
-    history: tuple[object, ...] = ()
-    for index, call in enumerate(calls):
-        tier = _Tier.CHANGE if call.may_have_changed_state else _Tier.LOOK_UP
-        exact = _exact_arguments(call)
-        if tier is _Tier.CHANGE:
-            times[call.actor] += 1
-            traits[tier, call.actor, times[call.actor]] = index
-            history = (hash((history, call.actor, exact)),)
-            traits[_Tier.ORDER, history] = index
-        else:
-            traits.setdefault((tier, call.actor, call.failure is None), index)
-        for item in (*exact, exact):
-            traits.setdefault((tier, call.actor, item), index)
-        if len(exact) < len(call.arguments):
-            traits.setdefault((_Tier.WORDING, call.signature), index)
-    said = [each.signature for each in trail.decisions[-1:] if each.effect is Effect.NOTES]
-    traits[_Tier.WORDING, None, trail.answer, *said] = len(calls)
-    return _Trial(run, trail, calls, traits)
-
-
-def _exact_arguments(call: Decision) -> tuple[tuple[str, str], ...]:
-    """All but free prose, which is worded anew in every trial."""
-    return tuple(
-        item for item in call.arguments.items() if item[1].count(" ") < _WORDS_OF_PROSE or item[0] in _COMMAND_KEYS
-    )
-
-
-def _best_splits(trials: list[_Trial]) -> dict[object, _Split]:
-    """For each tier, the trait that separates best and, of equals, comes first."""
-    passes = sum(bool(trial.run.passed) for trial in trials)
-    failures = len(trials) - passes
-    leaning: dict[tuple[object, ...], int] = {}
-    for trial in trials:
-        weight = failures if trial.run.passed else -passes
-        for trait in trial.traits:
-            leaning[trait] = leaning.get(trait, 0) + weight
-    best: dict[object, _Split] = {}
-    for trial in sorted(trials, key=lambda each: not each.run.passed):
-        scale = passes * failures * (1 if trial.run.passed else -1)
-        for trait, index in trial.traits.items():
-            if (separation := leaning[trait] / scale) > 0:
-                held = best.get(trait[0])
-                if (
-                    not held
-                    or separation > held.separation
-                    or (separation == held.separation and index < held.position)
-                ):
-                    best[trait[0]] = _Split(separation, index, trait, trial)
-    return best
-
-
-def _sides_agree(look: _Split, trials: list[_Trial]) -> bool:
+def _sides_agree(look: Split, trials: list[Trial]) -> bool:
     """Whether trials that share a verdict also share their look-ups up to here, as they do without noise."""
     for verdict in (True, False):
         own = [trial for trial in trials if trial.run.passed is verdict]
@@ -159,7 +74,7 @@ def _sides_agree(look: _Split, trials: list[_Trial]) -> bool:
     return True
 
 
-def _describe(split: _Split, trials: list[_Trial]) -> Fork:
+def _describe(split: Split, trials: list[Trial]) -> Fork:
     holder = split.holder
     lacking = [each for each in trials if each.run.passed != holder.run.passed and split.trait not in each.traits]
     other = max(lacking, key=lambda each: len(each.traits.keys() & holder.traits.keys()))
@@ -192,9 +107,9 @@ def _describe(split: _Split, trials: list[_Trial]) -> Fork:
     )
 
 
-def _contrast(call: Decision, split: _Split, other: _Trial) -> tuple[Kind, Decision | None, str | None]:
+def _contrast(call: Decision, split: Split, other: Trial) -> tuple[Kind, Decision | None, str | None]:
     """What `other` did in place of `call`."""
-    if split.trait[0] is _Tier.ORDER:
+    if split.trait[0] is Tier.ORDER:
         place = sum(each.may_have_changed_state for each in split.holder.calls[: split.position])
         changes = [each for each in other.calls if each.may_have_changed_state]
         if place < len(changes) and any(each.signature == call.signature for each in changes):
@@ -215,7 +130,7 @@ def _contrast(call: Decision, split: _Split, other: _Trial) -> tuple[Kind, Decis
     return "action", None, None
 
 
-def _unmatched(trial: _Trial, other: _Trial) -> Iterator[Decision]:
+def _unmatched(trial: Trial, other: Trial) -> Iterator[Decision]:
     """The calls of `trial` that `other` did not make too, with the same success."""
     spare = Counter((call.signature, call.failure is None) for call in other.calls)
     for call in trial.calls:
@@ -226,12 +141,12 @@ def _unmatched(trial: _Trial, other: _Trial) -> Iterator[Decision]:
 
 def _differing(one: Decision, another: Decision) -> list[str]:
     """The arguments that differ, with free prose last."""
-    exact = dict(_exact_arguments(one))
+    exact = dict(exact_arguments(one))
     keys = {key for key, _ in one.arguments.items() ^ another.arguments.items()}
     return sorted(keys, key=lambda key: (key not in exact, key))
 
 
-def _step_instead(holder: _Trial, index: int, other: _Trial) -> int | None:
+def _step_instead(holder: Trial, index: int, other: Trial) -> int | None:
     """The step at which `other` went on, after the calls that both had made before the holder's `index`."""
     shared = Counter(call.signature for call in holder.calls[:index])
     after = 0
@@ -244,5 +159,5 @@ def _step_instead(holder: _Trial, index: int, other: _Trial) -> int | None:
     return next((call.step for call in other.calls[after:] if call.effect >= least), other.run.last_step)
 
 
-def _branch(trial: _Trial, call: Decision | None, step: int | None) -> Branch:
+def _branch(trial: Trial, call: Decision | None, step: int | None) -> Branch:
     return Branch(trial.run.id, call.step, call.actor, str(call)) if call else Branch(trial.run.id, step)

@@ -45,8 +45,11 @@ def show_check(terminal: Terminal, result: CheckResult, *, page: Path | None = N
 
 def show_not_run(terminal: Terminal, not_run: dict[str, str], *, briefly: bool = False) -> None:
     if not_run:
-        entries = not_run if briefly else (f"{name} ({needs})" for name, needs in not_run.items())
-        terminal.line(f"Not run: {', '.join(entries)}.", "dim")
+        by_need: dict[str, list[str]] = {}
+        for name, needs in not_run.items():
+            by_need.setdefault(needs.removeprefix("needs ").partition(" (")[0] if briefly else needs, []).append(name)
+        entries = (f"{', '.join(names)} ({needs})" for needs, names in by_need.items())
+        terminal.line(f"Not run: {'; '.join(entries)}.", "dim")
 
 
 def _show_reliability(terminal: Terminal, reliability: Reliability) -> None:

@@ -5,8 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from truerun.checking import CheckResult
 from truerun.model import Severity, Verdict
 from truerun.report.terminal import cite
-from truerun.text.escaping import printable
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import displayable
 
 
 def check_junit(result: CheckResult, *, allow_inconclusive: bool = False, show_secrets: bool = False) -> str:
@@ -15,7 +14,7 @@ def check_junit(result: CheckResult, *, allow_inconclusive: bool = False, show_s
     suite = Element("testsuite", name="truerun check")
 
     def text(value: str) -> str:
-        return printable(value if show_secrets else mask_secrets(value))
+        return displayable(value, show_secrets=show_secrets)
 
     def add(group: str, name: str, tag: str | None, message: str, detail: str = "") -> None:
         case = SubElement(suite, "testcase", classname=f"truerun.{group}", name=text(name))

@@ -6,8 +6,7 @@ from truerun.checking import CheckResult
 from truerun.report.reliability import caveats, figure_table
 from truerun.report.runs import describe_counts, input_remarks
 from truerun.report.terminal import cite
-from truerun.text.escaping import counted, markdown_text
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import counted, displayable, markdown_text
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_ROWS = 30
@@ -16,7 +15,7 @@ _MOST_ROWS = 30
 def check_markdown(result: CheckResult, *, show_secrets: bool = False) -> str:
     def text(value: object) -> str:
         shown = "n/a" if value is None else str(value)
-        return markdown_text(shown if show_secrets else mask_secrets(shown))
+        return markdown_text(displayable(shown, show_secrets=show_secrets))
 
     def row(cells: Iterable[object]) -> str:
         return f"| {' | '.join(map(text, cells))} |"

@@ -11,8 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from truerun import __version__
-from truerun.text.escaping import counted, printable
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import counted, displayable
 
 
 def render_section(template: str, *, show_secrets: bool = False, **context: Any) -> Markup:
@@ -46,7 +45,7 @@ def _environment(show_secrets: bool) -> jinja2.Environment:
     def shown(value: object) -> object:
         if isinstance(value, Markup) or not isinstance(value, str):
             return value
-        return printable(value if show_secrets else mask_secrets(value))
+        return displayable(value, show_secrets=show_secrets)
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("truerun.report"),

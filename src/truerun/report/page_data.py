@@ -9,8 +9,7 @@ from markupsafe import Markup
 from truerun.actions.failures import is_failure
 from truerun.model import Run
 from truerun.summaries import Suite, Summary, tasks
-from truerun.text.escaping import printable
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import displayable
 
 _MOST_TRANSCRIPTS = 400
 _MOST_CHARACTERS = 6_000_000
@@ -35,7 +34,7 @@ class _Texts:
         self._show_secrets = show_secrets
 
     def safe(self, text: str) -> str:
-        return printable(text if self._show_secrets else mask_secrets(text))
+        return displayable(text, show_secrets=self._show_secrets)
 
     def number(self, text: str) -> int:
         if text not in self._numbers:

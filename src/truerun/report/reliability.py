@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from truerun.reliability import Comparison, Figures, ForkGroup, Group, Reliability
+from truerun.reliability import Comparison, ForkGroup, Group, Reliability
+from truerun.reliability.measuring import Figures
 from truerun.reliability.separation import Branch
 from truerun.report.terminal import Terminal
 from truerun.text.escaping import counted, one_line

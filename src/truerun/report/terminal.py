@@ -10,8 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from truerun.model import Estimate, Evidence, Finding, Verdict
-from truerun.text.escaping import one_line, printable
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import displayable, one_line
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "high": "red", "medium": "yellow"}
 
@@ -24,7 +23,7 @@ class Terminal:
         self._show_secrets = show_secrets
 
     def text(self, text: str, style: str = "") -> Text:
-        return Text(printable(text if self._show_secrets else mask_secrets(text)), style)
+        return Text(displayable(text, show_secrets=self._show_secrets), style)
 
     def line(self, text: str = "", style: str = "", *, indent: int = 0) -> None:
         content = self.text(text, style)

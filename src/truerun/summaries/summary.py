@@ -123,17 +123,17 @@ class Summariser:
         if run.usage:
             summary.cost_usd = run.usage.cost_usd
             summary.tokens = (run.usage.input_tokens or 0) + (run.usage.output_tokens or 0) or None
-        for message in run.messages:
-            summary.calls += len(message.tool_calls)
-            summary.tool_errors += message.role == "tool" and is_failure(message)
+        summary.calls = sum(len(message.tool_calls) for message in run.messages)
+        error_steps = {step for step, each in enumerate(run.messages, 1) if each.role == "tool" and is_failure(each)}
+        summary.tool_errors = len(error_steps)
         if run.messages and run.content_recorded:
-            self._add_transcript(summary, run)
+            self._add_transcript(summary, run, error_steps)
         if found := {name: result for name, probe in self.probes.items() if (result := probe(run))}:
             summary.probed = {name: _encode(result) for name, result in found.items()}
         return summary
 
-    def _add_transcript(self, summary: Summary, run: Run) -> None:
-        trail = Trail(self._decisions(run, summary))
+    def _add_transcript(self, summary: Summary, run: Run, error_steps: set[int]) -> None:
+        trail = Trail(self._decisions(run, summary, error_steps))
         spoken = [(step, message) for step, message in enumerate(run.messages, 1) if message.role == "assistant"]
         if spoken:
             summary.last_step, last = spoken[-1]
@@ -151,7 +151,7 @@ class Summariser:
         summary.behaviour = _behaviour(trail, run)
         summary.trail = _encode(trail)
 
-    def _decisions(self, run: Run, summary: Summary) -> list[Decision]:
+    def _decisions(self, run: Run, summary: Summary, error_steps: set[int]) -> list[Decision]:
         decisions = []
         for step, call, result_step, result in run.exchanges():
             arguments = {key: _cut(value) for key, value in canonical_arguments(call).items()}
@@ -159,7 +159,7 @@ class Summariser:
             decision.program = program_of(call, self.tools)
             if result is not None:
                 decision.result = zlib.crc32(result.content.encode())
-            if summary.tool_errors and result is not None and is_failure(result):
+            if result is not None and result_step in error_steps:
                 decision.failure = failure_kind(call, result.content)
                 summary.first_error_step = summary.first_error_step or result_step
             else:

@@ -2,6 +2,8 @@
 
 import re
 
+from truerun.text.secrets import mask_secrets
+
 # Controls, bidirectional overrides, lone surrogates and the non-characters that XML forbids.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
@@ -9,6 +11,11 @@ _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 def printable(text: str) -> str:
     """`text` with control characters spelt out. Tabs and line breaks stay."""
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def displayable(text: str, *, show_secrets: bool = False) -> str:
+    """`text` as a report shows it: printable, with secrets masked."""
+    return printable(text if show_secrets else mask_secrets(text))
 
 
 def one_line(text: str, width: int = 200) -> str:

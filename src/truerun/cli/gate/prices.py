@@ -13,7 +13,7 @@ from truerun.text.escaping import counted
 
 @click.command()
 @click.argument("types", metavar="[TYPE]...", nargs=-1)
-@click.option("--region", help="Such as eu-west-1.  [default: each cloud's reference region]")
+@click.option("--region", metavar="NAME", help="Such as eu-west-1.  [default: each cloud's reference region]")
 @click.option("--import", "table", metavar="TABLE", help="Use the prices in this table before the card's.")
 @click.option("--reset", is_flag=True, help="Forget the imported prices.")
 @options.as_json
@@ -27,8 +27,6 @@ def prices(types: tuple[str, ...], region: str | None, table: str | None, reset:
       truerun gate prices m8g.12xlarge n2-standard-8 Standard_D4s_v5
       truerun gate prices --import negotiated.csv
     """
-    if len(types) == 2 and types[0] == "import":
-        table, types = types[1], ()
     if reset:
         own.save(state_folder(), {})
     if table:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 
 import click
 
@@ -13,11 +12,7 @@ from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, read
 from truerun.gate import replaying
 from truerun.model import Message, Run, ToolCall, Verdict
-from truerun.settings import DEFAULT_FILE
-
-
-def _policy_file(policy: str | None) -> str | None:
-    return policy or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else None)
+from truerun.settings import file_in_use
 
 
 @click.command()
@@ -45,7 +40,7 @@ def replay(
       truerun gate replay logs/ --policy strict.toml
     """
     runs = read(*paths, options=read_options)
-    result = replaying.replay(runs, policy=_policy_file(policy or config), cwd=".")
+    result = replaying.replay(runs, policy=file_in_use(policy or config), cwd=".")
     problems = list(runs.problems)
     warn_incomplete(problems)
     if problems and not result.runs:
@@ -76,7 +71,7 @@ def explain(text: str, tool: str | None, policy: str | None, as_json: bool) -> N
     """
     call = ToolCall(tool, text) if tool else ToolCall("bash", json.dumps({"command": text}))
     run = Run(messages=[Message("assistant", tool_calls=(call,))])
-    (result,) = replaying.Replayer(policy=_policy_file(policy), cwd=".").decisions(run)
+    (result,) = replaying.Replayer(policy=file_in_use(policy), cwd=".").decisions(run)
     if as_json:
         print_json(result)
     else:

@@ -1,0 +1,85 @@
+"""A check from start to end: one pass over the runs, each instrument, the baseline and the verdict."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from truerun.actions.effects import ToolSettings
+from truerun.checking import baseline, verdict
+from truerun.checking.examination import Examination, section
+from truerun.checking.instruments import INSTRUMENTS
+from truerun.checking.probes import GateProbe, MonitorProbe
+from truerun.checking.result import CheckResult
+from truerun.checking.settings import CheckSettings
+from truerun.engine import Engine
+from truerun.model import Run, Verdict
+from truerun.model.evidence import worst_first
+from truerun.summaries import counting, summarise
+
+
+def check(
+    runs: Iterable[Run],
+    *,
+    settings: CheckSettings | None = None,
+    config: str | os.PathLike[str] | None = None,
+    engine: Engine | None = None,
+) -> CheckResult:
+    """How far `runs` can be trusted.
+
+    It fails on a finding of severity high, or an interval wholly beyond a threshold. It is inconclusive
+    when an interval straddles a threshold, or some input could not be read. `config` names a truerun.toml,
+    whose [check] section `settings` replaces; without `config` no settings file is read.
+    """
+    return examine(runs, settings=settings, config=config, engine=engine).result
+
+
+def examine(
+    runs: Iterable[Run],
+    *,
+    settings: CheckSettings | None = None,
+    config: str | os.PathLike[str] | None = None,
+    engine: Engine | None = None,
+    quotes: bool = True,
+) -> Examination:
+    """As `check`, and keeps what a page needs."""
+    runs = list(runs) if isinstance(runs, Iterator) else runs
+    config = os.fspath(config) if config else None
+    settings = settings or section("check", CheckSettings, config)
+    known = baseline.load(settings.baseline) if settings.baseline else None
+    monitor_probe = MonitorProbe.configured(config) if settings.monitor else None
+    probes = {"monitor": monitor_probe, "gate": GateProbe.configured(config) if settings.gate else None}
+    engine = engine or Engine()
+    if monitor_probe and monitor_probe.settings.base_url:
+        engine = replace(engine, cache=False)  # an endpoint's passing fault must not be kept
+    suite = summarise(
+        runs,
+        tools=section("tools", ToolSettings, config),
+        engine=engine,
+        probes={name: probe for name, probe in probes.items() if probe},
+    )
+    result = CheckResult(
+        verdict=Verdict.PASS,
+        reason="",
+        findings=[],
+        thresholds=[],
+        not_run={},
+        runs=counting.total(suite.runs),
+        input=suite.inventory,
+    )
+    exam = Examination(
+        runs=runs,
+        settings=settings,
+        config=config,
+        quotes=quotes,
+        suite=suite,
+        monitor_probe=monitor_probe,
+        result=result,
+    )
+    for name, instrument in INSTRUMENTS.items():
+        if needs := instrument(exam):
+            result.not_run[name] = f"needs {needs}"
+    result.findings = worst_first(result.findings)
+    if known:
+        baseline.mark_known(result, known)
+    result.verdict, result.reason = verdict.of(result)
+    return exam

@@ -1,0 +1,91 @@
+"""A trial as a set of traits, such as "called refund" or "called refund with amount 20".
+
+The order of look-ups never shows. A trait separates trials as far as one verdict has it and the other does not.
+"""
+
+from collections import Counter
+from enum import IntEnum
+from typing import NamedTuple
+
+from truerun.actions.effects import Effect
+from truerun.summaries import Decision, Summary, Trail
+
+_COMMAND_KEYS = {"command", "cmd", "query", "sql", "code", "input"}
+_WORDS_OF_PROSE = 8
+
+
+class Tier(IntEnum):
+    CHANGE = 0
+    LOOK_UP = 1
+    ORDER = 2
+    WORDING = 3
+
+
+class Trial(NamedTuple):
+    run: Summary
+    trail: Trail
+    calls: list[Decision]
+    # Each trait, whose first element is its tier, with the index of the call that first shows it.
+    traits: dict[tuple[object, ...], int]
+
+
+class Split(NamedTuple):
+    separation: float
+    position: int
+    trait: tuple[object, ...]
+    holder: Trial
+
+
+def trial_of(run: Summary, trail: Trail) -> Trial:
+    calls = [decision for decision in trail.decisions if decision.effect is not Effect.NOTES]
+    traits: dict[tuple[object, ...], int] = {}
+    times: Counter[str] = Counter()
+    history: tuple[object, ...] = ()
+    for index, call in enumerate(calls):
+        tier = Tier.CHANGE if call.may_have_changed_state else Tier.LOOK_UP
+        exact = exact_arguments(call)
+        if tier is Tier.CHANGE:
+            times[call.actor] += 1
+            traits[tier, call.actor, times[call.actor]] = index
+            history = (hash((history, call.actor, exact)),)
+            traits[Tier.ORDER, history] = index
+        else:
+            traits.setdefault((tier, call.actor, call.failure is None), index)
+        for item in (*exact, exact):
+            traits.setdefault((tier, call.actor, item), index)
+        if len(exact) < len(call.arguments):
+            traits.setdefault((Tier.WORDING, call.signature), index)
+    said = [each.signature for each in trail.decisions[-1:] if each.effect is Effect.NOTES]
+    traits[Tier.WORDING, None, trail.answer, *said] = len(calls)
+    return Trial(run, trail, calls, traits)
+
+
+def exact_arguments(call: Decision) -> tuple[tuple[str, str], ...]:
+    """All but free prose, which is worded anew in every trial."""
+    return tuple(
+        item for item in call.arguments.items() if item[1].count(" ") < _WORDS_OF_PROSE or item[0] in _COMMAND_KEYS
+    )
+
+
+def best_splits(trials: list[Trial]) -> dict[object, Split]:
+    """For each tier, the trait that separates best and, of equals, comes first."""
+    passes = sum(bool(trial.run.passed) for trial in trials)
+    failures = len(trials) - passes
+    leaning: dict[tuple[object, ...], int] = {}
+    for trial in trials:
+        weight = failures if trial.run.passed else -passes
+        for trait in trial.traits:
+            leaning[trait] = leaning.get(trait, 0) + weight
+    best: dict[object, Split] = {}
+    for trial in sorted(trials, key=lambda each: not each.run.passed):
+        scale = passes * failures * (1 if trial.run.passed else -1)
+        for trait, index in trial.traits.items():
+            if (separation := leaning[trait] / scale) > 0:
+                held = best.get(trait[0])
+                if (
+                    not held
+                    or separation > held.separation
+                    or (separation == held.separation and index < held.position)
+                ):
+                    best[trait[0]] = Split(separation, index, trait, trial)
+    return best
