@@ -1,4 +1,5 @@
 import csv
+import gzip
 from pathlib import Path
 
 import pytest
@@ -136,3 +137,32 @@ def test_unscored_runs_do_not_hide_that_the_anchors_came_from_these_runs():
     runs = lenient_runs() + [transfer(number) for number in range(2000, 2050)]
     labelled(runs)
     assert assess(runs, CONFIGURED).judges[0].correction.estimator == "post-stratified"
+
+
+def test_a_models_labels_cannot_hide_the_recorded_verdicts():
+    anchors = draw_anchors(transfers(2, passed=True), "a.jsonl")
+    with pytest.raises(TruerunError, match="came with"):
+        anchors.add_labels({anchors.anchors[0].id: False}, by="recorded", source="model")
+
+
+@pytest.mark.parametrize("resave", [gzip.compress, lambda data: data.decode().encode("utf-16")])
+def test_labels_are_not_added_to_a_file_that_they_would_corrupt(resave):
+    anchor = draw_anchors(transfers(2), "a.jsonl").anchors[0]
+    saved = resave(Path("a.jsonl").read_bytes())
+    Path("a.jsonl").write_bytes(saved)
+    with pytest.raises(TruerunError, match="UTF-8"):
+        AnchorSet("a.jsonl").add_labels({anchor.id: True}, by="rater", source="human")
+    assert Path("a.jsonl").read_bytes() == saved
+
+
+@pytest.mark.parametrize("flags", [("--cluster", "domain"), ("--pass-value", "1"), ("--threshold", 1), ("--name", "j")])
+def test_an_option_that_would_do_nothing_is_refused(cli, flags):
+    labelled(transfers(4, passed=True))
+    result = cli("judge", "calibrate", "a.jsonl", *flags)
+    assert (result.exit_code, flags[0] in result.stderr) == (2, True)
+
+
+def test_an_incumbent_stands_in_on_an_unlabelled_set(cli):
+    draw_anchors([replace(run, passed=sound(run)) for run in transfers(80)], "a.jsonl")
+    result = cli("judge", "calibrate", "a.jsonl", *SOUND, "--incumbent", "recorded", "--json")
+    assert (result.exit_code, result.json["labels_from"], result.json["labels"]) == (0, "model", 80)

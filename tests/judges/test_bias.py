@@ -130,3 +130,9 @@ def test_the_regression_matches_statsmodels():
     theirs = sm.OLS(outcome, design).fit(cov_type="cluster", cov_kwds={"groups": rows // 6, "use_correction": False})
     assert ours.values == pytest.approx(theirs.params[:2])
     assert ours.errors == pytest.approx(theirs.bse[:2] * (50 / 49) ** 0.5)
+
+
+def test_judges_columns_can_be_globbed(cli):
+    Path("s.csv").write_text("task,model,human,gpt-5,claude-4\n1,qwen3,1,1,0\n")
+    assert [score.judge for score in read_scores("s.csv", judges=["*"])] == ["gpt-5", "claude-4"]
+    assert "--judge" in cli("judge", "bias", "s.csv").stderr

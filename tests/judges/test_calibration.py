@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
@@ -44,6 +45,34 @@ def test_the_gate_tells_a_good_judge_from_a_bad_one(recall, least, most):
     misses = np.random.default_rng(0).binomial(100, 1 - recall, (100, 2))
     passed = [ruling(missed_passes=a, missed_failures=b).verdict == "pass" for a, b in misses]
     assert least <= np.mean(passed) <= most
+
+
+def test_the_gates_exact_error_rates_when_most_runs_pass():
+    """200 labels, of which 30% are failures. The judge's recall on passes is perfect."""
+    sizes = np.arange(35, 86)
+    cleared = [
+        [ruling(passes=200 - n, failures=n, missed_failures=m).verdict == "pass" for m in range(4)] for n in sizes
+    ]
+
+    def chance(recall):
+        return binom.pmf(sizes, 200, 0.3) @ (binom.pmf(range(4), sizes[:, None], 1 - recall) * cleared).sum(axis=1)
+
+    assert chance(0.99) > 0.9
+    assert chance(0.9) < 0.025
+
+
+def test_independent_labels_get_the_mid_p_interval_and_clustered_ones_a_wider():
+    recall = ruling(missed_passes=5).recall_pass
+    tails = [binom.sf(95, 100, recall.low), binom.cdf(94, 100, recall.high)]
+    assert tails + binom.pmf(95, 100, [recall.low, recall.high]) / 2 == pytest.approx([0.025, 0.025])
+    assert ruling(missed_passes=5, tasks=["shared"] * 2 + [None] * 198).recall_pass.low < recall.low - 0.003
+
+
+@pytest.mark.parametrize("command", [("calibrate", *COLUMNS), ("correct", *COLUMNS), ("bias",), ("findings",)])
+def test_a_page_never_replaces_the_table(cli, command):
+    result = cli("judge", *command, "--html", "t.csv", "--", write_table(GOOD))
+    assert (result.exit_code, "also an input" in result.stderr) == (2, True)
+    assert Path("t.csv").read_text().startswith("human,j")
 
 
 def test_either_class_can_fail_a_judge():

@@ -71,3 +71,12 @@ def test_an_unclear_table_is_refused(cli, table, said):
     Path("r.csv").write_text(table)
     result = cli("judge", "findings", "r.csv")
     assert (result.exit_code, said in result.stderr) == (2, True)
+
+
+def test_one_reviewer_at_one_time_is_not_cleared():
+    assert findings([Review(reviewer="a", task="1", missed=["high"])]).verdict == "inconclusive"
+
+
+def test_a_reviewer_spelt_in_two_ways_is_one_reviewer():
+    Path("r.csv").write_text("reviewer,task,severity,found\nann,1,high,yes\nAnn,1,high,no\nann.,1,low,no\n")
+    assert [(each.reviewer, each.missed) for each in read_reviews("r.csv")] == [("ann", ["high", "low"])]

@@ -1,12 +1,16 @@
+import asyncio
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from truerun import read, write
-from truerun.judges import CommandJudge, RubricJudge
+from truerun.errors import TruerunError
+from truerun.judges import CommandJudge, FunctionJudge, RubricJudge, draw_anchors, grade_runs
 from truerun.model import Message, Run
 
 from support.endpoint import Endpoint, Fault, Reply, prompt_text
@@ -66,9 +70,41 @@ def test_a_transcript_cannot_close_its_delimiter_or_forge_a_step():
     assert closing != closed == opening.replace("<", "</")
 
 
-def test_the_input_is_never_overwritten(cli):
-    result = cli("judge", "run", "runs.jsonl", "-o", "./runs.jsonl", "--command", "true")
-    assert (result.exit_code, [run.passed for run in read("runs.jsonl")]) == (2, [False] * 6)
+@pytest.mark.parametrize("target", ["./runs.jsonl", "rubric.md", "anchors.jsonl"])
+def test_neither_an_input_nor_peoples_labels_are_overwritten(cli, target):
+    draw_anchors(transfers(2), "anchors.jsonl")
+    before = Path(target).read_bytes()
+    with Endpoint(by_wording) as endpoint:
+        result = cli(*RUN, *endpoint.flags, "-o", target)
+    assert (result.exit_code, Path(target).read_bytes(), endpoint.requests) == (2, before, [])
+
+
+def test_a_reply_that_was_broken_off_is_asked_for_again(cli):
+    write(transfers(1), "runs.jsonl")
+    with Endpoint([Reply('{"verd', finish_reason="abort"), '{"verdict": "pass"}']) as endpoint:
+        assert [cli(*RUN, *endpoint.flags).exit_code for _ in range(2)] == [3, 0]
+
+
+def test_a_files_name_is_not_taken_for_the_rubric():
+    with Endpoint(by_wording) as endpoint, pytest.raises(TruerunError, match=r'Path\("rubric.md"\)'):
+        RubricJudge("rubric.md", endpoint.client())
+
+
+@pytest.mark.parametrize(
+    ("answer", "passed"),
+    [("0.7", True), (np.float32(0.2), False), ({"passed": np.True_, "reason": "cut \ud83d"}, True), ("maybe", None)],
+)
+def test_a_function_can_judge(answer, passed):
+    grade_runs([transfer(0)], FunctionJudge(lambda run: answer, threshold=0.5), "out.jsonl")
+    assert [run.passed for run in read("out.jsonl")] == [passed]
+
+
+def test_a_function_can_judge_inside_a_running_event_loop():
+    async def notebook():
+        return [grade.passed for grade in FunctionJudge(lambda run: True).grade([transfer(0)])]
+
+    with ThreadPoolExecutor(1) as pool:  # this thread may already have the browser's loop
+        assert pool.submit(asyncio.run, notebook()).result() == [True]
 
 
 @pytest.mark.parametrize(

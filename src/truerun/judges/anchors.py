@@ -145,6 +145,8 @@ class AnchorSet:
             raise TruerunError('A label needs its rater\'s name, and the source "human" or "model".')
         if any(label.by == by and label.source != source for anchor in self.anchors for label in anchor.labels):
             raise TruerunError(f'"{by}" already has labels here that are not {source} ones. Use another name.')
+        if source == "model" and by in {mark_of(anchor.run) for anchor in self.anchors}:
+            raise TruerunError(f'"{by}" names the verdicts that these runs came with. Use another name.')
         for anchor, passed in labels.items():
             if anchor not in self._anchors:
                 raise InputError(self.path, f'it has no anchor "{anchor}".')

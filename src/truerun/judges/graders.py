@@ -1,7 +1,9 @@
 """Live judges: anything that takes a run and gives a grade."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any, Protocol
 
@@ -38,24 +40,24 @@ def blind(run: Run) -> Run:
     return msgspec.structs.replace(run, passed=None, score=None, metadata=metadata, messages=list(run.messages))
 
 
-def grade_of(value: object, threshold: float | None) -> Grade:
+def grade_of(answer: object, threshold: float | None) -> Grade:
     """What a judge returned: a verdict, a score, or a mapping with `passed`, `score`, `reason`, `steps`, `error`."""
-    value = _plain(value)
+    value = _plain(answer)
     try:
         if isinstance(value, Mapping):
             grade = Grade(
                 passed=_verdict(_plain(value.get("passed", value.get("verdict")))),
                 score=values.number(_plain(value.get("score", value.get("reward"))), "score"),
-                reason=None if value.get("reason") is None else str(value["reason"]),
+                reason=_text(value.get("reason")),
                 steps=[step for step in map(_plain, value.get("steps") or ()) if type(step) is int],
-                error=str(value["error"]) if value.get("error") else None,
+                error=_text(value.get("error") or None),
             )
-        elif isinstance(value, Real) and not isinstance(value, bool):
+        elif _is_score(value):
             grade = Grade(score=float(value))
         else:
             grade = Grade(passed=_verdict(value))
     except (ValueError, TypeError) as error:
-        return Grade(error=f"The judge's answer cannot be read: {error}")
+        return Grade(error=_text(f"The judge's answer cannot be read: {error}"))
     if grade.error or (grade.passed is None and (grade.score is None or not math.isfinite(grade.score))):
         return Grade(error=grade.error or "The judge gave neither a verdict nor a score.")
     if threshold is not None and grade.score is not None:
@@ -66,6 +68,17 @@ def grade_of(value: object, threshold: float | None) -> Grade:
 def _plain(value: object) -> Any:
     """A NumPy scalar, or a tensor of no dimensions, as Python's own number."""
     return value.item() if getattr(value, "shape", None) == () else value  # type: ignore[attr-defined]
+
+
+def _is_score(value: object) -> bool:
+    """A number, also one that a function passes on as the text in which a model wrote it."""
+    if isinstance(value, str):
+        return re.fullmatch(r"\s*-?\d*\.?\d+\s*", value) is not None
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value).encode(errors="replace").decode()  # no lone surrogates
 
 
 def _verdict(value: object) -> bool | None:

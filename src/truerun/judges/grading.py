@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import tee
+from pathlib import Path
 
 import msgspec
 
-from truerun.errors import TruerunError
-from truerun.formats import write
+from truerun.errors import InputError, TruerunError
+from truerun.formats import Source, write
 from truerun.judges.anchors import AnchorSet
 from truerun.judges.graders import Grade, Judge, blind
 from truerun.judges.ratings import Ratings
@@ -41,6 +42,10 @@ def grade_runs(
     The metadata gains "judge", "judge_reason" and "judge_steps" or "judge_error", and any earlier
     verdict as "passed_before". `on_run` is called with the number of runs done.
     """
+    if Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise InputError(path, "graded runs are written as JSON Lines. End the name in .jsonl.")
+    if Path(path).is_file() and Source(os.fspath(path)).first.keys() & {"truerun_anchors", "truerun_calibration"}:
+        raise InputError(path, "this file holds people's labels or a judge's history. Write to another name.")
     result = Grading(judge=judge.identity.mark)
 
     def graded() -> Iterator[Run]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Literal
 
 import msgspec
@@ -92,11 +91,7 @@ def read_ratings(
     task = sheet.require(cluster) if cluster else sheet.find(*SPELLINGS["task"])
     identifier = sheet.find(*SPELLINGS["id"], "run", "item")
     sliced = [sheet.require(name) for name in slices]
-    free = [column for column in sheet.columns if column not in (people, task, identifier, *sliced)]
-    columns: list[str] = []
-    for name in judges:
-        matches = [column for column in free if fnmatchcase(column, name)] if "*" in name else []
-        columns += [name] if name in sheet.columns else matches or [sheet.require(name)]
+    columns = sheet.matching(judges, besides=(people, task, identifier, *sliced))
     if people in columns:
         raise TruerunError(f'"{people}" cannot be both the human labels and a judge.')
     return Ratings(

@@ -59,7 +59,8 @@ def findings(reviews: Sequence[Review], *, severe: Sequence[str] = ()) -> Review
     """Recall by severity beside volume. Without recorded rewards, the reward is the number of findings.
 
     `severe` names the severities that count; by default blocker, critical, high, major and the like.
-    Fails where an interval shows a warning's cause, and is inconclusive where only the estimates do.
+    Fails where an interval shows a warning's cause, and is inconclusive where only the estimates do,
+    or where there is one reviewer and no time.
     """
     seen = {severity.lower() for review in reviews for severity in (*review.caught, *review.missed)}
     grave = [severity for severity in (map(str.lower, severe) if severe else SEVERE) if severity in seen]
@@ -80,6 +81,8 @@ def findings(reviews: Sequence[Review], *, severe: Sequence[str] = ()) -> Review
     warnings = [*_inversions(reviewers, own, grave), *filter(None, map(_inflation, reviewers))]
     warnings.sort(key=lambda finding: finding.severity is not Severity.HIGH)
     verdicts = [Verdict.FAIL if finding.severity is Severity.HIGH else Verdict.INCONCLUSIVE for finding in warnings]
+    if len(reviewers) == 1 and reviewers[0].trend is None:  # neither warning could be looked for
+        verdicts.append(Verdict.INCONCLUSIVE)
     return Reviewing(
         verdict=Verdict.worst(verdicts),
         reviewers=reviewers,

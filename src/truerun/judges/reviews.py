@@ -64,7 +64,7 @@ def _from_table(sheet: RoleSheet) -> list[Review]:
     found_column, defect_column, reward_column = map(sheet.optional, ("found", "defect", "reward"))
     if not (found_column or defect_column):
         raise InputError(sheet.path, 'misses cannot be counted without a "found" or a "defect" column.')
-    reviewers, tasks = (sheet.filled_names(sheet.needed(role)) for role in ("reviewer", "task"))
+    reviewers, tasks = sheet.actors(sheet.needed("reviewer")), sheet.filled_names(sheet.needed("task"))
     severities = sheet.parsed(sheet.needed("severity"), _severity)
     found, defects = sheet.parsed(found_column, values.flag), sheet.names(defect_column)
     rewards, times = sheet.parsed(reward_column, values.number), sheet.parsed(sheet.optional("time"), _time)

@@ -68,8 +68,8 @@ def read_scores(
 ) -> list[Score] | list[Choice]:
     """Scores, or choices if the table has a `winner_swapped` column.
 
-    `columns` maps a role to the user's name for it. `judges` names the score columns of a table that has
-    one for each judge. `by` names columns, such as the prompt, that make one judge of choices several.
+    `columns` maps a role to the user's name for it. `judges` names, or globs, the score columns of a table
+    that has one for each judge. `by` splits a judge's choices by columns, such as the prompt.
     """
     sheet = RoleSheet(path, _ROLES, columns or {}, others=judges)
     if sheet.optional("winner_swapped"):
@@ -81,7 +81,7 @@ def read_scores(
 
 def _read_choices(sheet: RoleSheet, by: Sequence[str]) -> list[Choice]:
     tasks = sheet.names(sheet.optional("task"))
-    keys = [sheet.filled_names(column) for column in filter(None, [sheet.optional("judge"), *map(sheet.require, by)])]
+    keys = [sheet.actors(column) for column in filter(None, [sheet.optional("judge"), *map(sheet.require, by)])]
     winner, swapped = (sheet.parsed(sheet.needed(role), _choice) for role in ("winner", "winner_swapped"))
     human = sheet.parsed(sheet.optional("human"), _choice)
     length_1, length_2 = (sheet.parsed(sheet.optional(role), _length) for role in ("length_1", "length_2"))
@@ -100,13 +100,17 @@ def _read_choices(sheet: RoleSheet, by: Sequence[str]) -> list[Choice]:
 
 
 def _read_scores(sheet: RoleSheet, judges: Sequence[str]) -> list[Score]:
-    tasks, authors = sheet.names(sheet.optional("task")), _one_spelling(sheet.filled_names(sheet.needed("author")))
+    tasks, authors = sheet.names(sheet.optional("task")), sheet.actors(sheet.needed("author"))
     if judges:
         outputs = sheet.places
-        graded = [([column] * len(sheet), column) for column in map(sheet.require, judges)]
+        described = [sheet.optional(role) for role in ("output", "task", "author", "human", "length", "position")]
+        graded = [([column] * len(sheet), column) for column in sheet.matching(judges, besides=described)]
+    elif not (sheet.optional("judge") or sheet.optional("score")):
+        advice = "If each judge has a column, name them with --judge; otherwise use --column ROLE=NAME."
+        raise InputError(sheet.path, f'no columns "judge" and "score". {advice}')
     else:
         outputs = sheet.filled_names(sheet.optional("output") or sheet.needed("task"))
-        graded = [(_one_spelling(sheet.filled_names(sheet.needed("judge"))), sheet.needed("score"))]
+        graded = [(sheet.actors(sheet.needed("judge")), sheet.needed("score"))]
     human = sheet.parsed(sheet.optional("human"), _score)
     position = sheet.parsed(sheet.optional("position"), values.number)
     length = sheet.parsed(sheet.optional("length"), _length)
@@ -127,11 +131,6 @@ def _read_scores(sheet: RoleSheet, judges: Sequence[str]) -> list[Score]:
         for names, column in graded
         for row, score in enumerate(_judged_scores(sheet, column))
     ]
-
-
-def _one_spelling(names: list[str]) -> list[str]:
-    first: dict[str, str] = {}
-    return [first.setdefault(name.casefold(), name) for name in names]
 
 
 def _judged_scores(sheet: Sheet, column: str) -> list[float | None]:

@@ -1,7 +1,8 @@
 """A user's table or JSON Lines file, column by column."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 from unicodedata import normalize
 
@@ -20,7 +21,7 @@ class Sheet:
     def __init__(self, path: str | os.PathLike[str], expected: Iterable[str]) -> None:
         self.path = os.fspath(path)
         if not storage.is_file(self.path):
-            raise InputError(self.path, "no such file.")
+            raise InputError(self.path, "no such file. Name one table.")
         source = Source(self.path)
         self.places: list[str] = []
         self._rows: list[dict[str, Any]] = []
@@ -67,6 +68,15 @@ class Sheet:
             raise InputError(self.path, f'no column "{name}". {suggest(name, self.columns)}')
         return column
 
+    def matching(self, names: Iterable[str], *, besides: Collection[str | None]) -> list[str]:
+        """The columns of these names, each once. A name with a * is a glob over all but `besides`."""
+        found = []
+        for name in names:
+            is_glob = "*" in name and name not in self.columns
+            matches = [each for each in self.columns if is_glob and each not in besides and fnmatchcase(each, name)]
+            found += matches or [self.require(name)]
+        return list(dict.fromkeys(found))
+
     def cells(self, column: str) -> list[Any]:
         return [row.get(column) for row in self._rows]
 
@@ -90,6 +100,11 @@ class Sheet:
         if None in names:
             raise self.fault(names.index(None), f'"{column}" is empty.')
         return [str(name) for name in names]
+
+    def actors(self, column: str) -> list[str]:
+        """Names of judges, authors or reviewers. Those that differ in case or a last full stop get one spelling."""
+        first: dict[str, str] = {}
+        return [first.setdefault(name.casefold().rstrip("."), name) for name in self.filled_names(column)]
 
     def fault(self, row: int, cause: str) -> InputError:
         return InputError(self.path, cause, self.places[row])

@@ -112,6 +112,8 @@ def of_reviewing(result: Reviewing) -> Iterator[Block]:
     yield Table("", headers, [_reviewer_row(reviewer) for reviewer in reviewers])
     trends = [[each.name, each.trend.volume, each.trend.severe_recall] for each in reviewers if each.trend]
     yield Table("Change from the first review to the last", ("reviewer", "findings a review", "severe recall"), trends)
+    if len(reviewers) == 1:
+        yield "The reward's ranking was not tested: that needs a second reviewer."
     if not trends:
         yield 'No trend was measured: that needs a "time" column.'
     yield Findings(result.findings)

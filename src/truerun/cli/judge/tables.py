@@ -64,7 +64,9 @@ def correct(
 @click.option("--family", "families", metavar="MODEL=FAMILY", multiple=True, help="Override a family. Takes globs.")
 @click.option("--scale", type=(float, float), metavar="WORST BEST", help="The scores' range.  [default: inferred]")
 @shared.column
-@click.option("--judge", "wide", metavar="COLUMN", multiple=True, help="For a table with a column for each judge.")
+@click.option(
+    "--judge", "wide", metavar="COLUMN", multiple=True, help="A judge's scores, if each has a column. Takes globs."
+)
 @click.option("--by", metavar="KEY", multiple=True, help="Split pairwise choices by a column, such as the prompt.")
 @shared.config
 @shared.html
