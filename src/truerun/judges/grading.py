@@ -44,7 +44,7 @@ def grade_runs(
     """
     if Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise InputError(path, "graded runs are written as JSON Lines. End the name in .jsonl.")
-    if Path(path).is_file() and Source(os.fspath(path)).first.keys() & {"truerun_anchors", "truerun_calibration"}:
+    if _is_journal(path):
         raise InputError(path, "this file holds people's labels or a judge's history. Write to another name.")
     result = Grading(judge=judge.identity.mark)
 
@@ -60,6 +60,14 @@ def grade_runs(
 
     write(graded(), path)
     return result
+
+
+def _is_journal(path: str | os.PathLike[str]) -> bool:
+    try:
+        first = Source(os.fspath(path)).first if Path(path).is_file() else {}
+    except InputError:
+        return False
+    return "truerun_anchors" in first or "truerun_calibration" in first
 
 
 def _crashed(run: Run) -> bool:
