@@ -15,6 +15,8 @@ from statistics import median, median_low
 from truerun.gate.prices.machines import CARD, family_and_units, plain_name
 
 TOLERANCE = 0.045
+LICENSED = 1.1
+MOST_PREMIUM = 1.5
 REFERENCE = {"aws": "us-east-1", "gcp": "us-central1", "azure": "eastus"}
 # The tables hold no other commercial AWS region. These are rough ratios of general-purpose list prices.
 AWS_REGIONS = {
@@ -65,12 +67,28 @@ def reference_prices(cloud: str, table: list[dict[str, str]]) -> tuple[dict[str,
     for region, factor in factors.items():
         for name, price in regions[region].items():
             elsewhere[name].append(price / factor)
-    prices = {name: median_low(values) for name, values in elsewhere.items()}
-    for name, price in home.items():
-        # Some Azure rows are far above the same size in other regions; there the others are believed.
-        if cloud != "azure" or price < 1.08 * prices[name]:
-            prices[name] = price
+    if cloud == "azure":
+        prices = without_licences(home, elsewhere)
+    else:
+        prices = {name: median_low(values) for name, values in elsewhere.items()} | home
     return prices, {region: factor for region, factor in sorted(factors.items()) if factor != 1}
+
+
+def without_licences(home: dict[str, float], elsewhere: dict[str, list[float]]) -> dict[str, float]:
+    """Azure's table has the Windows price in scattered rows.
+
+    A region's own premium lifts a whole family alike, so a size that is lifted further than its family is such a row.
+    """
+    usual = {name: sorted(values)[len(values) // 4] for name, values in elsewhere.items()}
+    lifts = defaultdict(list)
+    for name, price in home.items():
+        if price < MOST_PREMIUM * usual[name]:
+            lifts[family_and_units("azure", name)[0]].append(price / usual[name])
+    prices = {}
+    for name, price in usual.items():
+        expected = price * min(lifts[family_and_units("azure", name)[0]], default=1)
+        prices[name] = home[name] if name in home and home[name] < LICENSED * expected else expected
+    return prices
 
 
 def aws_shape(sizes: dict[float, dict[str, str]]) -> dict[str, object]:

@@ -11,6 +11,7 @@ CLOUDS = ("aws", "gcp", "azure")
 
 _AWS_SMALL_SIZES = {"nano": 1 / 16, "micro": 1 / 8, "small": 1 / 4, "medium": 1 / 2, "large": 1.0, "xlarge": 2.0}
 _GCP_GB_A_VCPU = {"standard": 4.0, "highmem": 8.0, "highcpu": 2.0, "megamem": 15.0, "ultramem": 28.0}
+_AZURE_OLD_D_VCPUS: dict[float, float] = {3: 4, 4: 8, 5: 16, 11: 2, 12: 4, 13: 8, 14: 16, 15: 20}
 _AZURE_GB_A_VCPU = {"a": 2.0, "b": 4.0, "d": 4.0, "e": 8.0, "f": 2.0, "l": 8.0}
 
 
@@ -64,7 +65,12 @@ def region_factor(cloud: str, region: str | None) -> float:
     """A zone counts as its region, and a region that the card lacks as the reference one."""
     factors: dict[str, float] = card()[cloud]["regions"]
     name = (region or "").lower().replace(" ", "").rpartition("/")[2]
-    return factors.get(name) or factors.get(re.sub(r"-?[a-z]$", "", name), 1.0)
+    return factors.get(name) or factors.get(region_of(name), 1.0)
+
+
+def region_of(zone: str) -> str:
+    """us-east-1 for us-east-1a, and us-central1 for us-central1-a."""
+    return re.sub(r"(?<=\d)-?[a-z]$", "", zone)
 
 
 def _standard(cloud: str, name: str) -> Machine:
@@ -76,16 +82,30 @@ def _standard(cloud: str, name: str) -> Machine:
         return Machine()
     usd = rates.get("sizes", {}).get(f"{units:g}", rates["usd"] * units)
     if cloud == "aws":
-        usd *= rates.get("metal_premium", 1) if ".metal" in name else 1
-        if "vcpus" not in rates:
-            return Machine(usd)
-        vcpus = max(rates.get("least_vcpus", 1), round(rates["vcpus"] * units))
-        gpus = rates.get("gpus", {}).get(f"{units:g}", None if "gpus" in rates else 0)
-        return Machine(usd, vcpus, rates["gb"] * units, min(rates["gbps"] * units, rates["most_gbps"]), gpus)
-    if cloud == "azure":
-        per_vcpu = _AZURE_GB_A_VCPU.get(family[0])
-        lean = 0.5 if "l" in family.partition("#")[2].partition("_")[0] else 1
-        return Machine(usd, units, per_vcpu and per_vcpu * units * lean, None, None if family[0] == "n" else 0)
+        return _aws(usd * (rates.get("metal_premium", 1) if ".metal" in name else 1), rates, units)
+    return _azure(usd, family, units) if cloud == "azure" else _gcp(usd, family, units)
+
+
+def _aws(usd: float, rates: dict[str, Any], units: float) -> Machine:
+    if "vcpus" not in rates:
+        return Machine(usd)
+    vcpus = max(rates.get("least_vcpus", 1), round(rates["vcpus"] * units))
+    gpus = rates["gpus"].get(f"{units:g}") if "gpus" in rates else 0
+    return Machine(usd, vcpus, rates["gb"] * units, min(rates["gbps"] * units, rates["most_gbps"]), gpus)
+
+
+def _azure(usd: float, family: str, units: float) -> Machine:
+    if re.fullmatch(r"ds?#i?(?:_v2)?(?:_promo)?", family):
+        vcpus = _AZURE_OLD_D_VCPUS.get(units, units)
+        return Machine(usd, vcpus, vcpus * (7 if units > 10 else 3.5), None, 0)
+    if family in ("a#", "g#", "gs#"):  # their number is a rank
+        return Machine(usd, gpus=0)
+    per_vcpu = _AZURE_GB_A_VCPU.get(family[0])
+    lean = 0.5 if "l" in family.partition("#")[2].partition("_")[0] else 1
+    return Machine(usd, units, per_vcpu and per_vcpu * units * lean, None, None if family[0] == "n" else 0)
+
+
+def _gcp(usd: float, family: str, units: float) -> Machine:
     if family.endswith("#g"):
         vcpus = units * (12 if family.startswith("a2") else 26)
         return Machine(usd, vcpus, vcpus * 8, None, units)

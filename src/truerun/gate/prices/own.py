@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from truerun.errors import InputError
+from truerun.gate.prices.machines import region_of
 
 FILE = "gate-prices.json"
 VERSION = 1
@@ -43,7 +44,7 @@ def look_up(prices: Prices, name: str, region: str | None) -> float | None:
     """The region's price, or the one for any region. With no region: a reference one's, or the dearest."""
     by_region = prices.get(key_of(name), {})
     where = (region or "").lower()
-    for key in (where, where[:-1], where[:-2], "", *(() if where else _REFERENCE_REGIONS)):
+    for key in (where, region_of(where), "", *(() if where else _REFERENCE_REGIONS)):
         if key in by_region:
             return by_region[key]
     return max(by_region.values()) if by_region and not where else None

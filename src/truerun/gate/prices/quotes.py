@@ -6,7 +6,7 @@ import msgspec
 
 from truerun.errors import InputError
 from truerun.gate.prices import own
-from truerun.gate.prices.machines import CLOUDS, Machine, card, cloud_of, machine
+from truerun.gate.prices.machines import CLOUDS, card, cloud_of, machine
 from truerun.gate.prices.services import HOURS_A_MONTH, managed_node
 
 _COLUMNS = {
@@ -17,7 +17,7 @@ _COLUMNS = {
 
 
 class Quote(msgspec.Struct, kw_only=True):
-    """`source` is the cloud whose card gave the price, or "own"."""
+    """`source` is the cloud whose card gave the price, "managed" or "own"; None if there is no price."""
 
     type: str
     source: str | None
@@ -52,12 +52,13 @@ def price_sheet(types: Sequence[str], region: str | None, folder: str) -> PriceS
 
 def _quote(name: str, region: str | None, prices: own.Prices) -> Quote:
     cloud = cloud_of(name)
-    found: Machine = machine(cloud, name, region) if cloud else managed_node(name.partition(".")[0], name, region)
-    mine = own.look_up(prices, name, region)
-    usd = found.usd if mine is None else mine
+    found = machine(cloud, name, region) if cloud else managed_node(name.partition(".")[0], name, region)
+    usd, source = own.look_up(prices, name, region), "own"
+    if usd is None:
+        usd, source = found.usd, cloud or "managed"
     return Quote(
         type=name,
-        source="own" if mine is not None else None if usd is None else cloud or "managed",
+        source=None if usd is None else source,
         hourly_usd=usd,
         daily_usd=usd and usd * 24,
         monthly_usd=usd and usd * HOURS_A_MONTH,

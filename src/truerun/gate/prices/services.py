@@ -19,8 +19,6 @@ FLAT = {
     "Kinesis shard": 0.015,
     "DynamoDB read unit": 0.00013,
     "DynamoDB write unit": 0.00065,
-    "Fargate vCPU": 0.04048,
-    "Fargate GB": 0.004445,
     "provisioned IOPS": 0.065 / HOURS_A_MONTH,
     "Azure Firewall basic": 0.395,
     "Azure Firewall standard": 1.25,
