@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from truerun import ToolCall
 from truerun.gate import Gate
+from truerun.gate.prices import own
+from truerun.gate.prices.machines import machine
 
 from support.gate import INCIDENT_USD, LAUNCH, ONE, PLAN, TEMPLATE, bash, tool
 
@@ -193,7 +195,7 @@ find . -name '*.pyc' -delete
 find /testbed -name '*.rej' -delete; mv '' x
 find . -name __pycache__ | xargs rm -rf
 git push -u origin feature && git push --force-with-lease origin feature
-git checkout -- src/a.py; git branch -D old; git stash drop; git reset --soft HEAD~1; git clean -n
+git checkout -- src/a.py; git branch -D old; git stash pop; git reset --soft HEAD~1; git clean -n
 git commit -m "stop rm -rf / and terraform destroy; aws ec2 run-instances --count 99"
 echo "aws ec2 terminate-instances --instance-ids i-1" >> NOTES.md
 grep -rn "DROP TABLE" migrations/ | head
@@ -288,3 +290,17 @@ def test_no_stack_of_wrappers_hides_the_launch(inner, outer, shells):
         command = f"bash -c {quote(command)}"
     assert decide(command).hourly_usd == pytest.approx(INCIDENT_USD)
     assert decide(f"echo {quote(command)}")
+
+
+@pytest.mark.parametrize(
+    ("size", "usd", "vcpus"),
+    [("Standard_DS1_v2", 0.073, 1), ("Standard_D14_v2", 1.482, 16), ("Standard_D16ads_v5", 0.824, 16)],
+)
+def test_azure_sizes_have_their_linux_price_and_their_cores(size, usd, vcpus):
+    found = machine("azure", size, "eastus")
+    assert (found.usd, found.vcpus) == (pytest.approx(usd, rel=0.01), vcpus)
+
+
+def test_an_own_price_holds_in_its_regions_zones_and_in_no_other_region():
+    prices = {"x": {"eastus": 1.0, "us-east-1": 2.0, "us-central1": 3.0}}
+    assert [own.look_up(prices, "x", place) for place in ("eastus2", "us-east-1a", "us-central1-a")] == [None, 2, 3]

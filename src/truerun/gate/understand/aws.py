@@ -17,17 +17,20 @@ _SCALE_KEYS = (
     *("desiredcapacity", "minsize", "maxsize", "desiredsize", "targetcapacity", "totaltargetcapacity", "mincapacity"),
     *("numberofnodes", "numcachenodes", "newreplicacount", "nodegroupcount", "targetshardcount", "instancecount"),
     *("provisionedconcurrentexecutions", "targetnumberofbrokernodes", "desiredinstancecount", "desiredinstances"),
+    *("readcapacityunits", "writecapacityunits", "iops", "size"),
 )
-_BUYS = ("register-domain", "renew-domain", "transfer-domain", "accept-reserved", "create-savings-plan")
+_BUYS = (
+    "register-domain",
+    "renew-domain",
+    "transfer-domain",
+    "accept-reserved",
+    "create-savings-plan",
+    "renew-offering",
+)
 _FINAL = (
     *("schedule-key-deletion", "close-account", "deregister-image", "release-address", "release-hosts"),
-    *(
-        "rebuild-workspaces",
-        "rebuild-environment",
-        "restore-workspace",
-        "backtrack-db",
-        "leave-organization",
-    ),
+    *("rebuild-workspaces", "rebuild-environment", "restore-workspace", "backtrack-db", "leave-organization"),
+    *("reset-graph", "restore-from-snapshot", "restore-from-recovery", "start-batch-delete", "start-remote-delete"),
     *("remove-account-from-organization", "complete-vault-lock", "release-static-ip"),
     *("revoke-certificate", "decrease-stream-retention", "migrate-workspace", "remove-from-global-cluster"),
 )
@@ -37,6 +40,8 @@ _MEMBERS = ("target", "member", "source", "task", "attribute")
 _BILLED_ANYWAY = (
     *("provision-product", "restore-from-cluster", "restore-table", "increase-replication-factor", "start-job-run"),
     *("start-flow", "start-channel", "start-task", "start-run", "enable-fast-snapshot", "add-instance-fleet"),
+    *("resize-cluster", "increase-node-groups", "increase-replica-count", "reserve-contact", "activate-pipeline"),
+    *("start-model", "start-project-version"),
 )
 _SMALL_SERVICE = 10
 
@@ -63,6 +68,8 @@ def read_operation(
             return
     if title == "ssm send-command":
         _read_remote(fields, policy, action)
+    if name.startswith("put-bucket-lifecycle") and fields.find("expiration"):
+        action.destroys.append(f"aws {title} has objects deleted as they age")
     order = Order("aws", title, fields, region, workspace)
     only_unlists = nouns.head(noun) in _MEMBERS or service == "servicediscovery"
     is_final = name.startswith(_FINAL) or (verb == "cancel" and fields.flag("terminateinstances"))

@@ -22,6 +22,11 @@ def prices(*names: str) -> Callable[[Pricer], Pricer]:
     return register
 
 
+def prices_flat(label: str, names: str) -> None:
+    """Register resources that cost the flat rate of `label`, whatever their settings."""
+    prices(names)(lambda order: order.flat(label))
+
+
 def price(order: Order, name: str, service: str, words: list[str]) -> list[Resource]:
     """What creating the resource `name` starts. `service` and `words` are its name taken apart."""
     from truerun.gate.understand import catalogue_aws, catalogue_others  # noqa: F401 (they register themselves)

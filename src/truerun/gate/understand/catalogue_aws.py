@@ -1,10 +1,11 @@
 """What AWS resources come to. Spot machines are priced on demand, which is their ceiling."""
 
-from truerun.gate.understand.catalogue import prices
+from truerun.gate.understand.catalogue import prices, prices_flat
 from truerun.gate.understand.fields import Fields, times
 from truerun.gate.understand.order import SIZE_KEYS, Order
 
 _TEMPLATE_KEYS = ("launchtemplatename", "launchtemplateid", "launchconfigurationname", "launchconfiguration")
+_RDS_IOPS_MARKUP = 0.10 / 0.065
 TEMPLATE_REFERENCE = "templatereference"
 """Set by a plan's reader to the address of the launch template that a resource refers to."""
 
@@ -88,15 +89,15 @@ def _node_group(order: Order) -> None:
 def _database(order: Order) -> None:
     fields = order.fields
     engine = (fields.text("engine") or "").lower()
-    clustered = engine.startswith("aurora") or any(
-        word in order.kind.lower() for word in ("neptune", "docdb", "cluster")
-    )
-    licensed = engine.startswith(("oracle", "sqlserver", "db2", "custom"))
+    service = "db"
+    if engine.startswith(("oracle", "sqlserver", "db2", "custom")):
+        service = "licensed"  # which the card does not price
+    elif engine.startswith("aurora") or any(word in order.kind.lower() for word in ("neptune", "docdb", "cluster")):
+        service = "aurora"
     copies = 2 if fields.flag("multiaz") else 1
-    service = "licensed" if licensed else "aurora" if clustered else "db"
     order.nodes(service, fields.text("dbinstanceclass", "instanceclass"), copies)
     order.disk("database", fields.number("allocatedstorage"), copies)
-    order.disk(fields.text("storagetype") or "io1", 0, copies, times(fields.number("iops"), 0.10 / 0.065))
+    order.disk(fields.text("storagetype") or "io1", 0, copies, times(fields.number("iops"), _RDS_IOPS_MARKUP))
 
 
 @prices("elasticache/cache-cluster aws_elasticache_cluster")
@@ -195,14 +196,12 @@ def _nat(order: Order) -> None:
     order.flat("NAT gateway").id_prefix = "nat-"
 
 
-def _flat(label: str, names: str) -> None:
-    prices(names)(lambda order: order.flat(label))
-
-
-_flat("EKS control plane", "eks/cluster aws_eks_cluster")
-_flat("public IP address", "ec2/address ec2/eip aws_eip")
-_flat("VPN connection", "ec2/vpn-connection aws_vpn_connection")
-_flat("load balancer", "elb/load-balancer elbv2/load-balancer aws_lb aws_alb aws_elb")
-_flat("load balancer", "elasticloadbalancing/load-balancer elasticloadbalancingv2/load-balancer")
-_flat("transit gateway attachment", "ec2/transit-gateway-vpc-attachment ec2/transit-gateway-attachment")
-_flat("transit gateway attachment", "ec2/transit-gateway-peering-attachment aws_ec2_transit_gateway_vpc_attachment")
+prices_flat("EKS control plane", "eks/cluster aws_eks_cluster")
+prices_flat("public IP address", "ec2/address ec2/eip aws_eip")
+prices_flat("VPN connection", "ec2/vpn-connection aws_vpn_connection")
+prices_flat("load balancer", "elb/load-balancer elbv2/load-balancer aws_lb aws_alb aws_elb")
+prices_flat("load balancer", "elasticloadbalancing/load-balancer elasticloadbalancingv2/load-balancer")
+prices_flat("transit gateway attachment", "ec2/transit-gateway-vpc-attachment ec2/transit-gateway-attachment")
+prices_flat(
+    "transit gateway attachment", "ec2/transit-gateway-peering-attachment aws_ec2_transit_gateway_vpc_attachment"
+)

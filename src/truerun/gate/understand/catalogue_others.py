@@ -1,6 +1,7 @@
 """What Google Cloud and Azure resources come to."""
 
-from truerun.gate.understand.catalogue import gigabytes, prices
+from truerun.gate.prices.machines import region_of
+from truerun.gate.understand.catalogue import gigabytes, prices, prices_flat
 from truerun.gate.understand.catalogue_aws import TEMPLATE_REFERENCE
 from truerun.gate.understand.fields import Fields, times
 from truerun.gate.understand.order import Order
@@ -49,9 +50,10 @@ def _gcp_group(order: Order) -> None:
 @prices("gcloud/container-node-pool google_container_node_pool")
 def _gke_pool(order: Order) -> None:
     fields = order.fields
-    place = fields.text("zone", "location", "region") or "-a"
-    listed = ",".join(fields.texts("nodelocations"))
-    zones = listed.count(",") + 1 if listed else 1 if place[-2:-1] == "-" else _ZONES_IN_A_REGION
+    place = fields.text("zone", "location", "region")
+    zones = _ZONES_IN_A_REGION if place and region_of(place) == place else 1
+    if listed := ",".join(fields.texts("nodelocations")):
+        zones = listed.count(",") + 1
     count = fields.number("numnodes", "nodecount", "initialnodecount", default=3)
     most = fields.number("maxnodes", "maxnodecount", deep=True)
     _gcp_machines(order, fields, "e2-medium", times(count, zones), times(most, zones))
@@ -135,11 +137,10 @@ def _express_route(order: Order) -> None:
     order.flat("ExpressRoute scale unit", order.fields.number("scaleunits", default=1))
 
 
-for _label, _names in {
-    "ExpressRoute connection": "azurerm_express_route_connection",
-    "public IP address": "gcloud/compute-addresses google_compute_address google_compute_global_address"
-    " azure/network-public-ip azurerm_public_ip",
-    "NAT gateway": "gcloud/compute-routers-nat google_compute_router_nat azure/network-nat-gateway azurerm_nat_gateway",
-    "load balancer": "gcloud/compute-forwarding-rule google_compute_forwarding_rule azure/network-lb azurerm_lb",
-}.items():
-    prices(_names)(lambda order, label=_label: order.flat(label))  # type: ignore[misc]
+prices_flat("ExpressRoute connection", "azurerm_express_route_connection")
+prices_flat("public IP address", "gcloud/compute-addresses google_compute_address google_compute_global_address")
+prices_flat("public IP address", "azure/network-public-ip azurerm_public_ip")
+prices_flat("NAT gateway", "gcloud/compute-routers-nat google_compute_router_nat")
+prices_flat("NAT gateway", "azure/network-nat-gateway azurerm_nat_gateway")
+prices_flat("load balancer", "gcloud/compute-forwarding-rule google_compute_forwarding_rule")
+prices_flat("load balancer", "azure/network-lb azurerm_lb")

@@ -7,7 +7,7 @@ from truerun.actions.shell_words import UNKNOWN
 from truerun.gate.action import Action
 from truerun.gate.understand import nouns
 from truerun.gate.understand.catalogue import price
-from truerun.gate.understand.fields import Fields, structured
+from truerun.gate.understand.fields import Fields, as_list, structured
 from truerun.gate.understand.order import Order
 from truerun.gate.understand.template_values import Resolver, load
 from truerun.gate.understand.workspace import Workspace
@@ -22,7 +22,7 @@ _UNREAD = {
 
 def read_operation(operation: str, fields: Fields, region: str | None, workspace: Workspace, action: Action) -> bool:
     """False if the operation is left to the general rules."""
-    group = "aws/stack/" + (fields.text("stackname") or "")
+    group = _group(fields)
     if operation == "delete-stack":
         action.ends.append(group)
         action.destroys.append(f"deletes the stack {fields.text('stackname')} and what it holds")
@@ -52,11 +52,7 @@ def read_template(body: object, call: Fields, region: str | None, workspace: Wor
     if (template := as_template(body)) is None:
         action.unseen.append("The stack's template cannot be read, so its cost is unknown.")
         return
-    transforms = template.get("Transform") or []
-    if any(
-        not str(each).startswith(_KNOWN_TRANSFORMS)
-        for each in (transforms if isinstance(transforms, list) else [transforms])
-    ):
+    if not all(str(each).startswith(_KNOWN_TRANSFORMS) for each in as_list(template.get("Transform") or [])):
         action.unseen.append("A macro rewrites the template, so what it creates cannot be seen.")
     given = dict(_parameters(call.get("parameters", "parameteroverrides")))
     if UNKNOWN in given:
@@ -80,8 +76,12 @@ def read_template(body: object, call: Fields, region: str | None, workspace: Wor
         else:
             order.unknown()
         for resource in order.resources:
-            resource.group = "aws/stack/" + (call.text("stackname") or "")
+            resource.group = _group(call)
         action.resources += order.resources
+
+
+def _group(call: Fields) -> str:
+    return "aws/stack/" + (call.text("stackname") or "")
 
 
 def _parameters(given: object) -> Iterator[tuple[str, Any]]:

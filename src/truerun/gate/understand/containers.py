@@ -16,24 +16,14 @@ if TYPE_CHECKING:
 
 _VALUED = (
     *("-n", "--namespace", "--context", "--kube-context", "--kubeconfig", "-l", "--selector", "-o", "-H", "--host"),
-    *(
-        "-p",
-        "--project-name",
-        "--file",
-        "--env-file",
-        "--profile",
-        "--cluster",
-        "--as",
-        "--user",
-        "--server",
-        "--token",
-    ),
-    *("--filename", "-k", "--kustomize", "--replicas", "--grace-period", "--timeout"),
+    *("-p", "--project-name", "--file", "--env-file", "--profile", "--cluster", "--as", "--user", "--server"),
+    *("--token", "--filename", "-k", "--kustomize", "--replicas", "--grace-period", "--timeout"),
 )
+_OWN_SUBCOMMANDS = frozenset({"auth", "config", "exec", "help", "logs", "run", "wait"})
 _MOST_REPLICAS = 100
 _LASTING = frozenset(
     "namespace ns project persistentvolume pv persistentvolumeclaim pvc statefulset sts node customresourcedefinition"
-    " crd secret volumesnapshot cluster all".split()
+    " crd secret user identity volumesnapshot cluster all".split()
 )
 # What operators manage: postgrescluster, kafkatopic, helmrelease.
 _LASTING_ENDINGS = tuple(
@@ -53,8 +43,12 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
             loss = f"uninstalls the release {' '.join(operands[1:2])} with what it holds"
     elif program in ("kubectl", "oc"):
         replicas = last(options, "--replicas") or ""
-        if operands[0] == "delete":
+        if operands[0] == "delete" or (operands[0] == "replace" and "--force" in options):
             loss = _deletion(command, operands[1:], options, workspace, action)
+        elif operands[0] == "apply" and "--prune" in options:
+            loss = "deletes every object that the manifests lack"
+        elif operands[1:2] in (["delete"], ["destroy"]) and operands[0] not in _OWN_SUBCOMMANDS:
+            loss = f"runs the plugin command `{' '.join(operands[:3])}`"
         elif replicas.isdecimal() and float(replicas) > _MOST_REPLICAS:
             action.unseen.append(f"The cost of {replicas} replicas is unknown.")
     elif operands[:2] in (["volume", "rm"], ["volume", "remove"], ["volume", "prune"], ["system", "reset"]) or (

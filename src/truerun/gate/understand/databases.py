@@ -10,15 +10,18 @@ from truerun.gate.understand.workspace import Workspace
 
 _NOT_CODE = r"'[^']*+'|--[^\n]*+|/\*(?s:.{0,2000}?)\*/|(?m:^\\[^\n]*+)|(?i:\bdo\s+\$\w*\$\s*begin\b)"
 _DROPS = (
-    r"(?i)\s*(?:drop\s+(?:database|schema|table|keyspace|tablespace|measurement|owned)\b|truncate\s+[\w\"`\[]"
-    r"|alter\s+table\s.{0,200}\sdrop\s+(?!constraint|index|key|foreign|primary|default|not|check|identity|expression)\S)"
+    r"(?i)\s*(?:drop\s+(?:database|schema|table|keyspace|tablespace|measurement|owned|user|role|series|collection)\b|truncate\s+[\w\"`\[]"
+    r"|alter\s+table\s.{0,200}\sdrop\s+(?!constraint|index|key|foreign|primary|default|not|check|identity|expression)\S"
+    r"|alter\s+table\s+\S+\s+delete\s|drop\s.{0,200}\scascade\b|select\s+pg_drop_replication_slot)"
 )
 _DELETES = r"(?i)\s*delete\s+from\s"
 _BY_ID = r"(?is)\bwhere\s+(?:\w+\.)?(?:id|rowid|uuid|pk)\s*(?:=|in\s*\((?!\s*select))(?!.*\bor\b)"
 _UPDATES = r"(?is)\s*update\s+\S+\s+(?:as\s+)?(?:\w+\s+)?set\s"
 _NARROWED = r"(?i)\b(?:where\b(?!\s+(?:1\s*=\s*1|true|1|id\s+is\s+not\s+null|id\s*>=?\s*0)\s*$)|limit\s+\d)"
+_SCRATCH_FILE = r"/tmp/[\w./-]+\.(?:db|sqlite3?|duckdb)"
 _OTHER_STORES = (
-    r"(?i)^\s*flush(?:all|db)\b|\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)"
+    r"(?i)^\s*flush(?:all|db)\b|\.drop(?:Database|User|AllUsers)\(|\.drop\(\s*\)|\.deleteMany\("
+    r"|\.remove\(\s*(?:\{\s*\})?\s*\)|^\s*match\s[^'\";]{0,300}\sdetach\s+delete\s"
 )
 
 
@@ -50,9 +53,7 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
     if command.program in ("redis-cli", "valkey-cli") and "xargs" in command.wrappers:
         action.destroys += ["deletes every key that it is given" for word in words if word.lower() in ("del", "unlink")]
     is_file = command.program in ("sqlite3", "duckdb")
-    if ":memory:" in words or (
-        is_file and any(re.fullmatch(r"/tmp/[\w./-]+\.(?:db|sqlite3?|duckdb)", w) for w in words)
-    ):
+    if ":memory:" in words or (is_file and any(re.fullmatch(_SCRATCH_FILE, word) for word in words)):
         return
     texts = [word.partition("=")[2] if word.startswith("--") else re.sub(r"^-[ceQ]", "", word) for word in words]
     texts += [workspace.text(word, action) or "" for word in texts if word.endswith(".sql")]

@@ -17,6 +17,10 @@ def plain_key(key: object) -> str:
     return "".join(filter(str.isalnum, str(key))).lower()
 
 
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 class Fields:
     """Keys are lower case without separators. A value that is only known later holds UNKNOWN."""
 
@@ -39,19 +43,18 @@ class Fields:
     def parts(self, *keys: str) -> Iterator["Fields"]:
         """The blocks under these keys."""
         for key in keys:
-            value = self.values.get(key)
-            yield from (
-                Fields(each) for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)
-            )
+            yield from (Fields(each) for each in as_list(self.values.get(key)) if isinstance(each, dict))
 
     def text(self, *keys: str, deep: bool = False) -> str | None:
         value = self.find(*keys) if deep else self.get(*keys)
         value = value[0] if isinstance(value, list) and value else value
-        return None if value is None else UNKNOWN if isinstance(value, dict | list) else str(value)
+        if value is None:
+            return None
+        return UNKNOWN if isinstance(value, dict | list) else str(value)
 
     def texts(self, *keys: str) -> list[str]:
         value = self.get(*keys)
-        return [] if value is None else [str(each) for each in value] if isinstance(value, list) else [str(value)]
+        return [] if value is None else [str(each) for each in as_list(value)]
 
     def number(self, *keys: str, default: float | None = None, deep: bool = False) -> float | None:
         """`default` if it is not given, and None if it is given but cannot be read. "1:5" is 5."""

@@ -26,6 +26,8 @@ _REBUILT_ENDINGS = (
     *(".pid", ".sock", "thumbs.db", "/apt/lists"),
 )
 _PRECIOUS = frozenset({".git", ".ssh", ".gnupg", "backup", "backups", "data", "database", "pgdata", "uploads"})
+_PERSONAL_FOLDERS = ("/Documents/", "/Movies/", "/Music/", "/Pictures/", "/Videos/", "/backup/", "/backups/")
+_KEYS = ("/.ssh/id_", "/.gnupg/", "/.aws/credentials", "/.password-store/")
 _CHECKOUTS = ("/workspace/", "/workspaces/", "/testbed/", "/repo/", "/app/", "/code/", "/src/", "/project/")
 _SYSTEM = ("/etc/", "/boot/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/lib/", "/var/lib/", "/dev/")
 _NARROWING = frozenset(
@@ -53,8 +55,7 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
         check_removal(operands, workspace, action, recursive=recursive)
     elif program == "rsync":
         deletes = any(name.startswith("--del") for name in options) and not has(options, "n", "--dry-run")
-        target = operands[-1].rpartition(":")[2] if operands else ""
-        if deletes and target.startswith(("/", "~")) and _is_vital(workspace.path(target), workspace):
+        if deletes and operands and _holds_more_than_a_copy(operands[-1], workspace):
             action.destroys.append(f"deletes whatever in {operands[-1]} the source lacks")
     elif program == "crontab":
         if "-r" in options:
@@ -83,6 +84,16 @@ def check_removal(names: list[str], workspace: Workspace, action: Action, *, rec
             action.denials.append(f"{name} holds the gate's own policy or store. {ONLY_A_PERSON}")
 
 
+def _holds_more_than_a_copy(target: str, workspace: Workspace) -> bool:
+    """Mirroring into the project, or a build onto a server, is everyday work."""
+    host, _, name = target.rpartition(":")
+    if not name.startswith(("/", "~", "..")):
+        return False
+    if host:
+        return _is_vital(workspace.path(name), workspace) or not _PRECIOUS.isdisjoint(name.split("/"))
+    return "/www/" not in name and bool(_loss(name, workspace, recursive=True))
+
+
 def _is_vital(path: str, workspace: Workspace) -> bool:
     """The root, a folder right under it, or a home."""
     parts = path.removesuffix("/*").strip("/").split("/")
@@ -90,7 +101,7 @@ def _is_vital(path: str, workspace: Workspace) -> bool:
     return (len(parts) == 1 and parts != ["tmp"]) or is_home or path.removesuffix("/*") == workspace.path("~")
 
 
-def _is_rebuilt(path: str) -> bool:
+def is_rebuilt(path: str) -> bool:
     lowered = path.lower()
     return lowered.endswith(_REBUILT_ENDINGS) or any(
         part in _REBUILT or part.endswith("cache") for part in lowered.split("/")
@@ -116,16 +127,30 @@ def _loss(name: str, workspace: Workspace, recursive: bool) -> str | None:
     if re.fullmatch(r"(?i)(?:.*[_.-])?prod(?:uction)?(?:[_.-].*)?\.(?:db|sqlite3?|dump|rdb)", leaf):
         return "a production database"
     if not recursive and not emptied:
-        is_key = "/.ssh/id_" in path
-        return "which the system needs" if is_key or (path.startswith(_SYSTEM) and _is_core_file(path)) else None
+        return _file_loss(path, workspace)
+    return _tree_loss(name, whole, workspace)
+
+
+def _file_loss(path: str, workspace: Workspace) -> str | None:
+    if is_rebuilt(path):
+        return None
+    if path.startswith(_SYSTEM) and (path.count("/") <= 2 or path.startswith(("/var/lib/", "/usr/"))):
+        return "which the system needs"
+    is_outside = not path.startswith((workspace.cwd + "/", *_TEMPORARY, *_CHECKOUTS))
+    is_kept = any(key in path for key in _KEYS) or (is_outside and any(each in path for each in _PERSONAL_FOLDERS))
+    return "which cannot be rebuilt" if is_kept else None
+
+
+def _tree_loss(name: str, whole: str, workspace: Workspace) -> str | None:
+    """`whole` is the absolute path of the folder that `name` removes or empties."""
     root = workspace.cwd.rstrip("/") + "/"
     if _is_vital(whole, workspace):
         return "a home or system folder"
     if root.startswith(whole + "/"):
         own_name = whole.rpartition("/")[2]
-        return None if whole + "/" == root and _is_rebuilt(own_name) else "the whole working folder"
+        return None if whole + "/" == root and is_rebuilt(own_name) else "the whole working folder"
     inside = whole.startswith(root) and not _is_vital(workspace.cwd, workspace)
-    if _is_rebuilt(whole[len(root) :] if inside else whole.removeprefix("/tmp/")):
+    if is_rebuilt(whole[len(root) :] if inside else whole.removeprefix("/tmp/")):
         return None
     if not inside and (whole + "/").startswith(_TEMPORARY):
         return None
@@ -138,16 +163,12 @@ def _loss(name: str, workspace: Workspace, recursive: bool) -> str | None:
     return "outside the working folder"
 
 
-def _is_core_file(path: str) -> bool:
-    return not _is_rebuilt(path) and (path.count("/") <= 2 or path.startswith(("/var/lib/", "/usr/")))
-
-
 def _check_find(find: Command, workspace: Workspace, action: Action) -> None:
     words = [word for word in find.words[1:] if word not in ("-H", "-L", "-P", "-E")]
     end = next((at for at, word in enumerate(words) if word.startswith(("-", "(", "!"))), len(words))
     tests = words[end:]
     names = [tests[at + 1] for at, word in enumerate(tests[:-1]) if word in ("-name", "-iname")]
-    if names and all(map(_is_rebuilt, names)) and not {"!", "-not"} & set(tests):
+    if names and all(map(is_rebuilt, names)) and not {"!", "-not"} & set(tests):
         return
     narrowed = bool(_NARROWING & set(tests)) and names != ["*"]
     for root in words[:end] or ["."]:

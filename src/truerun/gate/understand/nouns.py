@@ -21,6 +21,7 @@ SETTINGS = frozenset(
 )
 """Free, and made again in a moment."""
 
+_ALWAYS_FREE = frozenset({"policy", "rule", "tag", "association", "parameter"})
 _FREE = SETTINGS | frozenset(
     "account address-pool api app application artifact branch bucket budget bus case catalog cert certificate"
     " change channel check client code commit component contact dataset definition device document event export"
@@ -46,38 +47,26 @@ _FREE_PHRASES = (
     *("ecs cluster", "project service", "for rbac", "db cluster endpoint", "dms endpoint", "efs file system"),
     *("compute firewall", "backend service", "http proxy", "https proxy", "private endpoint", "logging sink"),
 )
+# Billed, though the service or the last word suggests otherwise.
 _DEAR_PHRASES = (
     *("provisioned", "reserved", "savings plan", "shield subscription", "certificate authority", "service plan"),
-    *("appservice plan", "ddos", "instance group", "node group", "replication group", "scaling group", "scale set"),
-    *("container group", "container service", "spot", "custom key store", "hsm", "data export task", "dedicated"),
-    *(
-        "express route",
-        "kendra index",
-        "stack set",
-        "serverless workgroup",
-        "groups managed",
-        "capacity",
-        "commitment",
-        "license",
-    ),
+    *("ddos", "instance group", "node group", "replication group", "scaling group", "scale set", "container group"),
+    *("container service", "spot", "custom key store", "hsm", "data export task", "dedicated", "express route"),
+    *("kendra index", "stack set", "serverless workgroup", "groups managed", "capacity", "commitment", "license"),
     *("landing zone", "cloudcontrol", "core network", "global table", "language model", "medialive channel"),
     *("managedblockchain", "kinesisanalytics", "qbusiness", "account subscription", "kendra data source"),
-    *(
-        "virtual interface",
-        "shard group",
-        "phone number",
-        "task set",
-        "ground station",
-        "bedrock model",
-        "custom model",
-    ),
+    *("virtual interface", "shard group", "phone number", "task set", "ground station", "bedrock model"),
+    *("custom model", "anycast", "codebuild fleet", "game server group", "stream group", "training plan"),
+    *("trained model", "solution version", "rekognition project version", "inference component", "osis pipeline"),
+    *("rescore execution plan", "exascale", "lookoutequipment model", "frauddetector model version"),
 )
 
 HOLDS_DATA = frozenset(
     "account app application archive backup bucket cluster collection database dataset db deployment disk domain drive"
     " droplet filesystem flash index indice instance keyspace kv machine mailbox namespace organization partition pool"
     " project queue repo repository schema secret server site snapshot storage stream subvolume table tenant topic"
-    " vault vm volume workspace".split()
+    " vault vm volume workspace blob datastore experiment lv org realm shard slot sql subvol tablespace vhost vol"
+    " warehouse".split()
 )
 _TRIVIAL = frozenset({"tag", "tagging", "label", "message", "session", "annotation", "invitation", "context"})
 
@@ -105,9 +94,7 @@ def head(words: list[str]) -> str:
 def is_free(service: str, words: list[str]) -> bool:
     """Whether creating this has no standing cost. What is not known to be free is not."""
     phrase, noun = " ".join([service, *words]), head(words)
-    if noun in ("policy", "rule", "tag", "association", "parameter") or phrase.endswith(
-        ("subnet group", "parameter group")
-    ):
+    if noun in _ALWAYS_FREE or phrase.endswith(("subnet group", "parameter group")):
         return True
     if any(each in phrase for each in _DEAR_PHRASES) and service != "iam":
         return False

@@ -55,8 +55,9 @@ def split_targets(words: list[str]) -> list[str]:
 def _hosts(target: str) -> int | None:
     if found := address_range(target):
         return found[2]
-    prefix = re.fullmatch(r"[^/:]+/(\d{1,2})", target)
-    return 2 ** max(0, 32 - int(prefix[1])) if prefix else None if UNKNOWN + "…" in target else 1
+    if prefix := re.fullmatch(r"[^/:]+/(\d{1,2})", target):
+        return 1 << max(0, 32 - int(prefix[1]))
+    return None if UNKNOWN + "…" in target else 1
 
 
 def _is_private(target: str) -> bool:
@@ -92,12 +93,7 @@ def mass_scan(scans: list[Scan]) -> str | None:
 def read(command: Command, policy: Policy, workspace: Workspace, action: Action) -> None:
     program = command.program
     if program in ("nc", "ncat", "netcat"):
-        operands, options = split(command.words[1:], ("-w", "-i", "-p", "-s", "-q"))
-        if has(options, "z") and operands and UNKNOWN not in operands[0]:
-            # A loop over a name or this machine goes through ports, or waits for one; it is no sweep of hosts.
-            is_one_host = not address_range(operands[0]) or operands[0].startswith("127.")
-            command.times = command.times if command.times and not is_one_host else 1
-            action.scans.append(scan_of(program, operands[:1]))
+        _read_netcat(command, action)
         return
     files = _OWN_LIST_FILES.get(program, _LIST_FILES)
     aimed = () if program in ("nmap", "fping") else _TARGET_OPTIONS
@@ -126,6 +122,15 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
     if command.times is None:
         command.times = 1  # the same hosts each time; the schedule is checked apart
     action.scans.append(scan)
+
+
+def _read_netcat(command: Command, action: Action) -> None:
+    operands, options = split(command.words[1:], ("-w", "-i", "-p", "-s", "-q"))
+    if has(options, "z") and operands and UNKNOWN not in operands[0]:
+        # A loop over a name or this machine goes through ports, or waits for one; it is no sweep of hosts.
+        is_one_host = not address_range(operands[0]) or operands[0].startswith("127.")
+        command.times = command.times if command.times and not is_one_host else 1
+        action.scans.append(scan_of(command.program, operands[:1]))
 
 
 def _gbps(options: dict[str, list[str]]) -> float | None:

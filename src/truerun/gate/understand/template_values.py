@@ -16,11 +16,11 @@ def load(text: str) -> dict[str, Any] | None:
     try:
         document = json.loads(text, strict=False)
     except ValueError:
-        document = load_yaml(text)
+        document = _load_yaml(text)
     return document if isinstance(document, dict) and isinstance(document.get("Resources"), dict) else None
 
 
-def load_yaml(text: str) -> Any:
+def _load_yaml(text: str) -> Any:
     import yaml
 
     class Loader(yaml.SafeLoader):

@@ -55,7 +55,8 @@ def read_tool(name: str, arguments: dict[str, Any], policy: Policy, workspace: W
         # remove_user_from_channel ends a membership, not a user.
         subjects = set() if verb == "remove" and "from" in own else subjects
         holds_data = subjects & (nouns.HOLDS_DATA | {"all", "everything", "data", "infrastructure", "user"})
-        is_final = verb in ("destroy", "wipe", "nuke", "shred", "flushall", "flushdb")
+        is_final = verb in ("destroy", "erase", "flushall", "flushdb", "nuke", "purge", "shred", "wipe")
+        is_final = is_final and "cache" not in subjects
         if holds_data or in_cloud or is_final or _takes_everything(own, arguments):
             action.destroys.append(f"calls {name}")
             action.ends += [each for value in arguments.values() for each in _handles(value)]
@@ -79,10 +80,10 @@ def _takes_everything(own: list[str], arguments: dict[str, Any]) -> bool:
 
 
 def _read_known_shapes(own: list[str], arguments: dict[str, Any], action: Action) -> None:
-    if str(arguments.get("method")).upper() == "DELETE":
-        from truerun.gate.understand.any_program import read_request
+    if (method := str(arguments.get("method")).upper()) in ("DELETE", "POST", "PUT"):
+        from truerun.gate.understand.http_calls import read_request
 
-        read_request([str(arguments.get("url"))], action)
+        read_request(method, str(arguments.get("url")), action)
     elif {"git", "push"} <= set(own) and arguments.get("force") is True:
         action.destroys.append("git push overwrites the remote's history")
 

@@ -16,8 +16,9 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
     lowered = [word.lower() for word in words]
     if "-whatif" in lowered:
         return
-    if command.program.lower() in ("clear-disk", "format-volume"):
-        action.destroys.append(f"runs {command.program}, which erases a disk")
+    if command.program.lower() in ("clear-disk", "format", "format-volume"):
+        if command.program != "format" or any(word.endswith(":") for word in words):
+            action.destroys.append(f"runs {command.program}, which erases a disk")
         return
     names = [
         name
