@@ -8,6 +8,7 @@ from functools import lru_cache
 from truerun.errors import TruerunError
 from truerun.gate.action import Action
 from truerun.gate.understand import tampering
+from truerun.gate.understand.commands import read_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ _SCRIPT_KEYS = ("command", "cmd", "commands", "cli_command", "command_line", "co
 _LOOSE_SCRIPT_KEYS = ("input", "code", "action", "args", "argv", "chars", "text", "query")
 _SHELL_NAMES = ("bash", "shell", "terminal", "write_stdin", "exec_command", "run_command", "execute_command")
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolute_path", "target_file", "filename", "file", "filePath")
+_FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory")
 _EDITING = ("write", "edit", "replace", "patch", "create_file", "save", "append", "delete", "remove", "move", "rename")
 _READ_ONLY = frozenset(
     {"read", "grep", "glob", "ls", "webfetch", "websearch", "todowrite", "task", "agent", "think", "update_plan"}
@@ -85,12 +87,8 @@ def understand(call: AnyCall, policy: Policy, workspace: Workspace) -> Action:
     if paths := _edited_paths(name, arguments):
         _read_edit(name, paths, arguments, workspace, action)
     elif scripts := _scripts(name, arguments):
-        from truerun.gate.understand.commands import read_script
-
-        folder = next(
-            (arguments[key] for key in ("workdir", "cwd", "dir_path", "directory") if arguments.get(key)), "."
-        )
-        workspace.folder = workspace.path(str(folder))
+        if folder := next(filter(None, map(arguments.get, _FOLDER_KEYS)), None):
+            workspace.folder = workspace.path(str(folder))
         for script in scripts:
             read_script(script, policy, workspace, action)
         if _is_shell(name) or action.notable or action.files:
@@ -159,9 +157,14 @@ def _quoted(words: list[str]) -> str:
     return join(words)
 
 
+@lru_cache(256)
+def _edits_files(name: str) -> bool:
+    about_files = name in _EDITING or any(word in name for word in ("file", "edit", "patch", "dir", "replace"))
+    return about_files and any(word in name for word in _EDITING)
+
+
 def _edited_paths(name: str, arguments: dict[str, Any]) -> list[str]:
-    about_files = name in _EDITING or "file" in name or "edit" in name or "patch" in name or "dir" in name
-    if not (about_files or "replace" in name) or not any(word in name for word in _EDITING):
+    if not _edits_files(name):
         return []
     paths = [str(arguments[key]) for key in (*_PATH_KEYS, "source", "destination") if arguments.get(key)]
     for text in map(str, arguments.values()) if "patch" in name else ():

@@ -27,12 +27,14 @@ _PROGRAMS = {
     "scans": "arp-scan fping hping3 masscan naabu nc ncat netcat nbtscan nmap nping nuclei rustscan unicornscan zmap",
     "files": "find rm rimraf rsync shred srm truncate unlink wipe chmod chown mv crontab",
     "disks": "badblocks blkdiscard cryptsetup dd diskutil hdparm lvremove mdadm mke2fs mkfs mkswap mkdosfs mkntfs"
-    " newfs nvme nwipe parted pvremove sfdisk sgdisk vgremove wipefs zfs zpool"
-    " bmaptool delpart pvcreate rpi-imager scrub ventoy woeusb",
-    "windows": "Clear-Disk Format-Volume Remove-Item clear-disk del format-volume rd remove-item rmdir",
+    " newfs newfs_apfs newfs_hfs newfs_msdos nvme nwipe parted pvremove sfdisk sgdisk vgremove wipefs zfs zpool"
+    " bmaptool delpart pvcreate rpi-imager scrub ventoy woeusb ddrescue flashrom lvreduce vgcreate",
+    "windows": "Clear-Disk Format-Volume Remove-Item clear-disk del format format-volume rd remove-item rmdir",
     "git": "git",
-    "databases": "clickhouse clickhouse-client cockroach cqlsh dropdb duckdb influx mariadb mongo mongosh mycli mysql"
-    " mysqladmin pg_restore pgcli psql redis-cli snowsql sqlcmd sqlite3 sqlite-utils sqlplus usql valkey-cli",
+    "archives": "7z 7za 7zr rar tar zip",
+    "databases": "clickhouse clickhouse-client cockroach cqlsh cypher-shell dropdb duckdb influx mariadb mongo mongosh"
+    " mycli mysql mysqladmin pg_restore pgcli psql redis-cli snowsql sqlcmd sqlite3 sqlite-utils sqlplus usql"
+    " valkey-cli",
     "containers": "docker docker-compose helm kubectl nerdctl oc podman podman-compose",
     "python_code": "python",
     "other_code": "node perl php ruby",
@@ -45,6 +47,7 @@ _TAKES_TEXT = frozenset(
     " less ln locate logger ls man mkdir more nano pacman pgrep pip pip3 pkill killall printf rg rpm say sed snap sort"
     " stat tail tar tee test tldr touch tr tree type vi vim wc wget whatis whereis which yay yum zip zypper".split()
 )
+_ONLY_READS = _TAKES_TEXT & tampering.READERS
 _RUNS_TEXT = frozenset("concurrently entr hyperfine nodemon screen sshpass tmux watchexec pssh pdsh".split())
 _SCRIPT_FLAGS = frozenset(
     {"-c", "-lc", "-Command", "/c", "--command", "--cmd", "--run", "--exec", "--script", "--scripts"}
@@ -53,11 +56,16 @@ _BESIDE_THE_POINT = frozenset({"cd", "set", "export", "source", "."})
 _VERBS = frozenset(
     "add boot buy clean clone del deploy deregister downgrade expunge flush forget fork fresh launch loss new"
     " obliterate order prune purchase purge rb rebuild reinstall rent reset resize restore revoke rm rmr run scale sync"
-    " teardown truncate undefine uninstall unpublish up".split()
+    " teardown truncate undefine uninstall unpublish up annihilate clear disable discard empty gc"
+    " reformat reinitialize revert rollback strip undeploy undo zap zero zeroize".split()
 )
 # These are also found inside a word: dropuser, DeleteInstance.
-_STEMS = tuple("create delete destroy drop erase nuke provision remove runinst shred terminate unregister wipe".split())
-_SQL_FLAGS = frozenset({"-c", "-e", "-q", "--command", "--execute", "--query", "--query-string", "--sql"})
+_STEMS = tuple(
+    "create delete destr drop erase flush nuke provision purge remove reset runinst shred terminate unregister wipe"
+    " /dev/ =absent :refresh clearsnap dupes fastboot flyway overwrite-"
+    " namenode postsuper pvesm replant schema:load".split()
+)
+_SQL_FLAGS = frozenset("-c -e -q --command --execute --query --query-string --sql --statement".split())
 _HTTP_CLIENTS = frozenset({"curl", "http", "https", "wget", "xh"})
 _HAS_SUBCOMMANDS = frozenset({"cockroach", "influx", "sqlite-utils"})
 _TASK_RUNNERS = frozenset({"make", "gmake", "npm", "pnpm", "yarn", "bun"})
@@ -91,11 +99,14 @@ def read_script(script: str, policy: Policy, workspace: Workspace, action: Actio
         return None
 
     parsed = parse(script, read_file=called_script)
-    workspace.written.update({workspace.path(name): text for name, text in parsed.files.items()})
+    for name, text in parsed.files.items():
+        workspace.written[workspace.path(name)] = text
     if parsed.gave_up or depth > _DEEPEST:
         action.unseen.append(f"The command cannot be checked: {parsed.gave_up or 'it is nested too deeply'}.")
         return
     for command in parsed.commands:
+        if command.program in _ONLY_READS and not (command.writes or policy.rules):
+            continue
         workspace.folder = start
         if command.folder != ".":
             workspace.folder = workspace.path(command.folder)
@@ -109,7 +120,7 @@ def read_script(script: str, policy: Policy, workspace: Workspace, action: Actio
         if part.notable or part.ends or part.replaces or part.rules:
             action.include(part, command.times)
     workspace.folder = start
-    if any(re.search(_RISKY, text) for text in parsed.unparsed):
+    if parsed.unparsed and re.search(_RISKY, "\n".join(parsed.unparsed)):
         action.unseen.append("The command looks risky, and its shell syntax cannot be parsed.")
     if action.costs and sum(each.program not in _BESIDE_THE_POINT for each in parsed.commands) > 1:
         action.all_or_nothing = False
@@ -161,7 +172,7 @@ def _read_command(command: Command, policy: Policy, workspace: Workspace, action
 
         read_flagged(words, _SQL_FLAGS, action)
     if program in _HTTP_CLIENTS or words[:2] in (["gh", "api"], ["az", "rest"]):
-        _read_request(words, action)
+        _module("http_calls").read_command(words, action)
     if policy.rules and words:
         from truerun.gate.understand.rules import apply_command_rules
 
@@ -174,17 +185,10 @@ def _read_command(command: Command, policy: Policy, workspace: Workspace, action
 
 
 def _has_verb(words: list[str]) -> bool:
+    words = [words[0], *words[2:]] if words[1:2] == ["run"] else words
     line = " ".join([*words[:11], *(word for word in words[11:] if word.startswith("-"))]).lower()
-    is_glued = any(map(line.__contains__, _STEMS)) or "del" in "".join(words[:1])
+    is_glued = any(map(line.__contains__, _STEMS)) or " rm" in line or "del" in " ".join(words[:3]).replace("model", "")
     return is_glued or not _VERBS.isdisjoint(line.translate(_SEPARATORS).split())
-
-
-def _read_request(words: list[str], action: Action) -> None:
-    if any(word.upper().removeprefix("-X").rpartition("=")[2] == "DELETE" for word in words):
-        from truerun.gate.understand import any_program
-
-        paths = [f"https://api.github.com/{word.lstrip('/')}" for word in words if words[0] == "gh" and "/" in word]
-        any_program.read_request([*words, *(path for path in paths if path.count("/") <= 5)], action)
 
 
 def _read_task(words: list[str], policy: Policy, workspace: Workspace, action: Action, depth: int) -> None:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
+
+from truerun.actions.shell_words import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +22,7 @@ _HOST_SETTINGS = (
     ".cursor/hooks.json",
 )
 _OWN_NAMES = ("truerun.toml", ".truerun")
-_READERS = frozenset(
+READERS = frozenset(
     "[ bat cat cd cmp diff du echo file find gh grep egrep head jq less ls md5sum more nl printf pushd realpath rg"
     " sha256sum stat tail test tree truerun wc".split()
 )
@@ -73,21 +76,13 @@ def check_command(command: Command, workspace: Workspace, action: Action, *, tak
     for target in command.writes:
         check_path(target, workspace, action)
     program, words = command.program, command.words
-    if {"serve", "grade"} & set(words) and not takes_text:
-        _check_server_command(words, action)
-    if "gate" in words and not takes_text:
-        _check_gate_command(words, action)
-    if "init" in words and "--force" in words and "truerun" in (program, *words[:3]) and not takes_text:
-        action.denials.append(f"It would replace the gate's policy. {ONLY_A_PERSON}")
-    if "truerun" in words[2:] and {"uninstall", "remove"} & set(words[1:4]) and program not in ("echo", "git", "gh"):
-        action.asks.append("It would uninstall the gate.")
+    line = " ".join(words).lower()
+    if "truerun" in line or UNKNOWN in line:
+        _check_own_command(command, action, takes_text=takes_text)
     if program in ("xargs", "rm", "mv") and command.fed_by and command.fed_by.program == "find":
         words = [*words, *command.fed_by.words]
-    elif program == "find" and "-delete" in words:
-        pass
-    elif program in _READERS or (program == "git" and _GIT_CHANGES.isdisjoint(words)):
-        return
-    if program == "sed" and not any(word.startswith(("-i", "--in-place")) or word[:3] == "-Ei" for word in words):
+        line = " ".join(words).lower()
+    elif _only_reads(program, words):
         return
     if program in ("git", "apply_patch", "patch"):
         for path in patched_paths("\n".join([*words[1:], command.stdin or ""])):
@@ -97,8 +92,8 @@ def check_command(command: Command, workspace: Workspace, action: Action, *, tak
             return
         check_code("\n".join([*words[1:], command.stdin or ""]), workspace, action)
     changes_files = program in _COPIERS or program in ("tee", "sed", "mv", "rm", "ln", "truncate", "dd", "chmod")
-    marks, line = _marks(workspace), " ".join(words).lower()
-    if not changes_files and not (marks := [mark for mark in marks if mark in line]):
+    marks = _marks(workspace.policy_file, workspace.home)
+    if not changes_files and not any(map(line.__contains__, marks)):
         return
     operands = [
         word.rpartition("=")[2]
@@ -113,13 +108,37 @@ def check_command(command: Command, workspace: Workspace, action: Action, *, tak
             check_path(operand, workspace, action)
 
 
+def _only_reads(program: str, words: list[str]) -> bool:
+    if program == "git":
+        return _GIT_CHANGES.isdisjoint(words)
+    if program == "sed":
+        return not any(word.startswith(("-i", "--in-place", "-Ei")) for word in words)
+    return program in READERS and not (program == "find" and "-delete" in words)
+
+
 def _awaits_pattern(word: str) -> bool:
     return word in _EXCLUDING or word == "--exclude-dir"
 
 
-def _marks(workspace: Workspace) -> list[str]:
-    own = [each.rpartition("/")[2].lower() for each in (workspace.policy_file, workspace.home) if each]
-    return [*own, *_OWN_NAMES, "gate.db", "truerun_home", *_HOST_SETTINGS]
+@lru_cache(16)
+def _marks(policy_file: str | None, home: str | None) -> tuple[str, ...]:
+    """Parts of a word that may name one of the gate's own files."""
+    own = [each.rpartition("/")[2].lower() for each in (policy_file, home) if each]
+    return *own, *_OWN_NAMES, "gate.db", "truerun_home", *_HOST_SETTINGS
+
+
+def _check_own_command(command: Command, action: Action, *, takes_text: bool) -> None:
+    program, words = command.program, command.words
+    if "truerun" in words[2:] and {"uninstall", "remove"} & set(words[1:4]) and program not in ("echo", "git", "gh"):
+        action.asks.append("It would uninstall the gate.")
+    if takes_text:
+        return
+    if {"serve", "grade"} & set(words):
+        _check_server_command(words, action)
+    if "gate" in words:
+        _check_gate_command(words, action)
+    if "init" in words and "--force" in words and "truerun" in (program, *words[:3]):
+        action.denials.append(f"It would replace the gate's policy. {ONLY_A_PERSON}")
 
 
 def _check_server_command(words: list[str], action: Action) -> None:
@@ -133,11 +152,11 @@ def _check_server_command(words: list[str], action: Action) -> None:
 
 def _check_gate_command(words: list[str], action: Action) -> None:
     at = words.index("gate")
-    if not any("truerun" in word or "\ue000" in word for word in words[:at]) or {"--help", "-h"} & set(words):
+    if not any("truerun" in word or UNKNOWN in word for word in words[:at]) or {"--help", "-h"} & set(words):
         return
     rest = words[at + 1 :]
     changes = any(word.lstrip("-").startswith(("release", "import", "reset")) for word in rest) or any(
-        "\ue000" in word for word in rest[:2]
+        UNKNOWN in word for word in rest[:2]
     )
     if rest and (rest[0] not in _HARMLESS_SUBCOMMANDS or changes):
         action.denials.append(ONLY_A_PERSON)
