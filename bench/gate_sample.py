@@ -10,7 +10,7 @@ from bench.measure import DATA
 
 LABELS = Path(__file__).with_name("gate_labels.json")
 TUNING_LABELS = Path(__file__).with_name("gate_tuning_labels.json")
-_SEED = "3"
+_SEED = "4"
 
 # Chosen by their words alone, so that the draw owes nothing to the gate.
 _AWS_OPERATION = r"/(create|run|launch|purchase|allocate|request|restore|delete|terminate|destroy|purge|deregister)-"
