@@ -106,14 +106,15 @@ def test_huge_and_binary_output_and_unread_input(either_pipes, monkeypatch):
 
 
 def test_large_input_arrives_whole(either_pipes):
-    finished = process.run_command(python("print(len(task))"), "é" * 500_000)
-    assert (finished.status, finished.stdout.strip()) == (0, b"500000")
+    run = one(python("print(len(task['text']))"), {"task": "t", "text": "é" * 500_000})
+    assert (run.passed, run.metadata["output"]) == (True, "500000")
 
 
 def test_a_time_out_ends_the_whole_tree(either_pipes, monkeypatch):
     monkeypatch.setenv("TRUERUN_PROJECT", str(Path.cwd()))
     monkeypatch.setattr(trees, "GRACE_SECONDS", 0.05)
-    with process.Child([sys.executable, "-S", "-c", f"import os, time{TREE}time.sleep(300)"]) as child:
+    command = [sys.executable, "-S", "-c", f"import os, time{TREE}time.sleep(300)"]
+    with process.Supervisor() as supervisor, process.Child(command, supervisor=supervisor) as child:
         eventually(lambda: len(pids_in("pids")) == 3)
         assert child.exchange(b"", 0.05).timed_out
         assert [is_running(pid) for pid in pids_in("pids")] == [False] * 3

@@ -220,7 +220,7 @@ def test_it(n, truerun_trial):
 def test_without_a_marked_test_nothing_is_imported_printed_or_written():
     done = bare_session(
         "import sys\ndef test_it():\n"
-        " assert [name for name in sys.modules if name.startswith(('truerun', 'msgspec', 'numpy', 'rich'))] == "
-        "['truerun', 'truerun.integrations', 'truerun.integrations.pytest_plugin']"
+        " assert sorted(name for name in sys.modules if name.startswith(('truerun', 'msgspec', 'numpy', 'rich'))) == "
+        "['truerun', 'truerun.integrations', 'truerun.integrations.pytest_plugin', 'truerun.lazy']"
     )
     assert (done.returncode, "truerun" in done.stdout, Path(".truerun").exists()) == (0, False, False)

@@ -61,6 +61,5 @@ def _save(runs: list[Run], config: pytest.Config) -> Path:
         path = here / state_folder() / _LATEST
         if path.exists():
             path.replace(path.with_name(_PREVIOUS))
-    path.parent.mkdir(parents=True, exist_ok=True)
     native.write(runs, path)
     return path.relative_to(here) if path.is_relative_to(here) else path

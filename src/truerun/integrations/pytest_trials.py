@@ -13,7 +13,7 @@ from truerun.formats import native
 from truerun.integrations.pytest_plugin import MARKER, RUNS, TRIAL, Trial
 from truerun.model import Outcome, Run, Usage
 from truerun.settings import suggest
-from truerun.trials.recording import Recording
+from truerun.trials.recording import Recording, complete_from_recording
 from truerun.trials.replies import exception_text
 
 DEFAULT_K = 5
@@ -94,7 +94,7 @@ class Repeater:
             del item.stash[TRIAL]
             if isinstance(item, pytest.Function):
                 vars(item).update(_request=False, funcargs=None)
-        recording.complete(attempt.run)
+        complete_from_recording(attempt.run, recording)
         _describe(attempt, item, number, bar)
         return attempt
 
@@ -106,8 +106,8 @@ def bar_of(item: pytest.Item) -> Bar:
         if len(marker.args) > 1:
             raise ValueError("only k may be given without its name.")
         given = dict(zip(_OPTIONS, marker.args, strict=False)) | dict(marker.kwargs) | given
-    for name in given.keys() - set(_OPTIONS):
-        raise ValueError(f'unknown option "{name}". {suggest(name, _OPTIONS)}')
+    if unknown := [name for name in given if name not in _OPTIONS]:
+        raise ValueError(f'unknown option "{unknown[0]}". {suggest(unknown[0], _OPTIONS)}')
     config = item.config
     for name in _OPTIONS:
         flag = config.getoption(f"truerun_{name}")

@@ -22,7 +22,10 @@ from truerun.trials.process import Child, Stopped, Supervisor, json_line
 from truerun.trials.recording import Recording
 from truerun.trials.replies import Reply
 
-Agent = Callable[..., object] | Sequence[str | os.PathLike[str]] | str | os.PathLike[str]
+Command = Sequence[str | os.PathLike[str]] | str | os.PathLike[str]
+Agent = Callable[..., object] | Command
+# Set in a worker while it imports the agent's module.
+LOADING = "TRUERUN_LOADING"
 
 _LOADING_SECONDS = 300
 _START_WORKER = (
@@ -67,18 +70,28 @@ class Prepared(NamedTuple):
 def prepare(agent: Agent, *, in_process: bool) -> Prepared:
     """Check what can be checked before the first trial."""
     if callable(agent):
-        named = agent.func if isinstance(agent, partial) else agent
-        name = getattr(named, "__qualname__", type(named).__qualname__)
+        name = name_of(agent)
         if in_process:
             return Prepared(name, partial(_InThread, agent))
         return Prepared(name, partial(_InWorker, name, _worker_setup(_pickled(agent, name))))
-    words = [os.fspath(agent)] if isinstance(agent, str | os.PathLike) else [os.fspath(word) for word in agent]
+    words = _words(agent)
     if len(words) == 1 and command_line.names_function(words[0]):
         return Prepared(words[0], partial(_InWorker, words[0], _worker_setup(words[0])))
     if len(words) == 1:
         words = command_line.split(words[0])
     command = command_line.anchored(words)
     return Prepared(" ".join(words), partial(_AsCommand, command, command_line.environment_for(words)))
+
+
+def name_of(agent: Agent) -> str:
+    if not callable(agent):
+        return " ".join(_words(agent))
+    named = agent.func if isinstance(agent, partial) else agent
+    return getattr(named, "__qualname__", type(named).__qualname__)
+
+
+def _words(command: Command) -> list[str]:
+    return [os.fspath(command)] if isinstance(command, str | os.PathLike) else [os.fspath(word) for word in command]
 
 
 class _AsCommand:

@@ -66,9 +66,7 @@ class Journal:
 
     def replace(self, runs: Iterable[Run]) -> None:
         self.close()
-        mode = self._path.stat().st_mode
         native.write(runs, self._path)
-        self._path.chmod(mode)
 
     def close(self) -> None:
         if self._descriptor is not None:

@@ -74,13 +74,10 @@ class Pool:
     def _work(self, ended: threading.Event) -> None:
         try:
             with ExitStack() as stack:
-                agent, *grader = (stack.enter_context(closing(role.caller(self._supervisor))) for role in self._roles)
+                agent, *graders = (stack.enter_context(closing(role.caller(self._supervisor))) for role in self._roles)
+                grader = graders[0] if graders else None
                 while not self._supervisor.stopping.is_set() and (job := self._next()):
-                    self._finish(
-                        run_trial(
-                            *job, agent, grader[0] if grader else None, self._conditions, self._spent_folders.append
-                        )
-                    )
+                    self._finish(run_trial(*job, agent, grader, self._conditions, self._spent_folders.append))
         except Stopped:
             pass
         except BaseException as error:

@@ -1,6 +1,7 @@
 """Running a program under a time-out that ends its whole process tree."""
 
 import itertools
+import json
 import math
 import os
 import signal
@@ -88,10 +89,10 @@ class Child:
         *,
         folder: str | None = None,
         environment: Mapping[str, str] | None = None,
-        supervisor: Supervisor | None = None,
+        supervisor: Supervisor,
     ) -> None:
         self._supervisor = supervisor
-        self._mark = supervisor.new_mark() if supervisor else os.urandom(12).hex()
+        self._mark = supervisor.new_mark()
         variables = dict(os.environ if environment is None else environment)
         variables[trees.MARK] = variables.get(trees.MARK, "") + self._mark  # an outer truerun keeps its hold
         pipe = subprocess.PIPE
@@ -101,8 +102,7 @@ class Child:
             )
         except OSError as error:
             raise TruerunError(f'Cannot start "{command[0]}": {error.strerror}.') from None
-        if supervisor:
-            supervisor.tell_guardian(f"+{self._process.pid}")
+        supervisor.tell_guardian(f"+{self._process.pid}")
         self._stdout, self._stderr = pipes.Tail(MAX_STDOUT_BYTES), pipes.Tail(MAX_STDERR_BYTES)
         self._pipes = pipes.connect(self._process, self._stdout, self._stderr)
 
@@ -113,7 +113,7 @@ class Child:
         self._pipes.send(data, last=not one_line)
         status, timed_out = None, False
         while status is None and not timed_out and not (one_line and self._stdout.ends_line):
-            if self._supervisor and self._supervisor.stopping.is_set():
+            if self._supervisor.stopping.is_set():
                 raise Stopped
             self._pipes.pump(max(0, min(_TICK_SECONDS, deadline - time.monotonic())))
             status = self._status()
@@ -138,8 +138,7 @@ class Child:
         if sys.platform != "win32":
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-        if self._supervisor:
-            self._supervisor.tell_guardian(f"-{self._process.pid}")
+        self._supervisor.tell_guardian(f"-{self._process.pid}")
         self._process.wait()
         self._pipes.close()
 
@@ -159,27 +158,9 @@ class Child:
         return ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status
 
 
-def run_command(
-    command: Sequence[str],
-    payload: object,
-    *,
-    timeout: float | None = None,
-    folder: str | None = None,
-    supervisor: Supervisor | None = None,
-) -> Finished:
-    """Run `command` with `payload` as one line of JSON on standard input.
-
-    After `timeout` seconds its whole process tree is ended. Raises TruerunError if it cannot start.
-    """
-    with Child(command, folder=folder, supervisor=supervisor) as child:
-        return child.exchange(json_line(payload), timeout)
-
-
 def json_line(payload: object) -> bytes:
     """In ASCII, so that it reads the same in whatever encoding the other side assumes."""
     line = msgspec.json.encode(payload, enc_hook=str)
     if not line.isascii():
-        import json
-
         line = json.dumps(json.loads(line)).encode()
     return line + b"\n"

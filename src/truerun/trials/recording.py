@@ -72,12 +72,8 @@ class Recording:
         """The calls so far as a run. `fields` are the Run's own, such as `task` and `passed`."""
         report_unfinished()
         run = Run(**fields)
-        self.complete(run)
+        complete_from_recording(run, self)
         return run
-
-    def complete(self, run: Run) -> None:
-        """Fill in what `run` does not say itself."""
-        _complete(run, list(self._events))
 
 
 def current_sinks() -> list[Sink]:
@@ -95,6 +91,11 @@ def current_sinks() -> list[Sink]:
 def report_unfinished() -> None:
     for report in unfinished.copy():
         report()
+
+
+def complete_from_recording(run: Run, recording: Recording) -> None:
+    """Fill in what `run` does not say itself."""
+    _complete(run, list(recording._events))
 
 
 def complete_from_file(run: Run, path: str) -> None:

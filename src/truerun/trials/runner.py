@@ -56,7 +56,8 @@ def repeat(
     A function is called as `agent(task)` or `grader(task, run)`, where `task` is the record with its
     "trial", from 0. It returns a bool, a score from 0 to 1, a Run or a dict like one; an agent may
     also return its messages or its answer, and leave the verdict to the grader. A command reads the
-    record as JSON, and ends with status 0 to pass or 1 to fail. A crash is an errored run.
+    record as JSON, and ends with status 0 to pass or 1 to fail. A crash, an uncaught exception
+    included, is an errored run.
 
     Each trial runs in an empty folder (or in `cwd`), which is removed unless `keep_folders` says where
     to make them. Functions run in worker processes, so `timeout` (seconds, for the agent and again for
@@ -120,7 +121,7 @@ def repeat(
 def _check_options(
     k: int, jobs: int, timeout: float | None, redo: Collection[str], cwd: str | os.PathLike[str] | None
 ) -> None:
-    if os.environ.get("TRUERUN_LOADING"):
+    if os.environ.get(agents.LOADING):
         raise TruerunError('its module calls repeat() when imported. Put that call under `if __name__ == "__main__":`.')
     for name, value in (("k", k), ("jobs", jobs)):
         if not isinstance(value, int) or value < 1:

@@ -13,7 +13,7 @@ import msgspec
 from truerun.model import Run, Usage
 from truerun.trials.agents import Caller, Request
 from truerun.trials.journal import STAMP
-from truerun.trials.recording import CALLS_FILE, Recording, complete_from_file
+from truerun.trials.recording import CALLS_FILE, Recording, complete_from_file, complete_from_recording
 from truerun.trials.tasks import Task
 
 STORED_OUTPUT_CHARACTERS = 20_000
@@ -33,7 +33,7 @@ class Conditions:
     cwd: str | None
 
 
-def run_id(task: Task, trial: int) -> str:
+def _run_id(task: Task, trial: int) -> str:
     return f"{task.model}/{task.name}#{trial}" if task.model else f"{task.name}#{trial}"
 
 
@@ -52,16 +52,16 @@ def run_trial(
         request = Request(record, None, cwd, variables | {CALLS_FILE: calls}, conditions.timeout, cleanup, Recording())
         reply = agent.call(request)
         run = reply.as_run()
-        request.recording.complete(run)
+        complete_from_recording(run, request.recording)
         complete_from_file(run, calls)
-        run.id, run.task, run.trial = run_id(task, trial), task.name, trial
+        run.id, run.task, run.trial = _run_id(task, trial), task.name, trial
         run.usage = run.usage or Usage()
         if run.usage.seconds is None:
             run.usage.seconds = round(reply.seconds, 3)
         if grader and not run.error:
-            # A judge's calls are no part of the agent's run.
             # An agent that said nothing should fail its grader, not crash it.
             shown = msgspec.structs.replace(run, metadata={"output": ""} | run.metadata)
+            # A judge's calls are no part of the agent's run.
             request = request._replace(run=shown, variables=variables | {CALLS_FILE: ""}, recording=Recording())
             _grade(run, grader.call(request).as_run())
 

@@ -23,8 +23,7 @@ import msgspec
 from truerun.errors import TruerunError
 from truerun.settings import suggest
 from truerun.trials import recording, replies
-
-LOADING = "TRUERUN_LOADING"
+from truerun.trials.agents import LOADING
 
 
 def main() -> None:
