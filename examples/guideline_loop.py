@@ -56,7 +56,10 @@ def learn(tasks: list[dict[str, object]], threads: int) -> None:
     with local_model(size="360M", threads=threads) as server:
         writer = Client(server.model, base_url=server.base_url, api_key="none", concurrency=1, timeout=1800)
         forks = reliability.find_forks(runs)
-        distiller = guidelines.Distiller(runs, writer, library, analysis=analysis, forks=forks, limit=8, max_tokens=96)
+        # A model of this size cannot judge whether a draft is safe.
+        distiller = guidelines.Distiller(
+            runs, writer, library, analysis=analysis, forks=forks, limit=8, max_tokens=96, review=False
+        )
         show_distilled(terminal, distiller.distil(), library)
     library.save(LIBRARY)
 

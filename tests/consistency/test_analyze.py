@@ -11,6 +11,7 @@ import pytest
 
 import truerun
 from truerun import consistency
+from truerun.consistency import notes
 from truerun.model import Message, Run, ToolCall
 
 from support.endpoint import Endpoint, Fault, Reply, call
@@ -248,8 +249,9 @@ def test_schemas_are_recorded_given_or_inferred(analyze):
     ("flags", "message"),
     [
         (["--run", "r2"], 'No run has the id "r2"'),
-        (["-o", "runs.jsonl"], "one of the inputs"),
-        (["-o", "missing/analysis.json"], "folder that exists"),
+        (["-o", "runs.jsonl"], "also an input"),
+        (["--html", "."], "is a directory"),
+        (["-o", "runs.jsonl/analysis.json"], "runs.jsonl"),
         (["--tools", "runs.jsonl"], "expected a tool's schema"),
         (["--max-samples", 3], "no fewer than k"),
     ],
@@ -259,6 +261,12 @@ def test_bad_usage_costs_nothing(analyze, flags, message):
         result = analyze(endpoint, *flags)
     assert (result.exit_code, endpoint.requests) == (2, [])
     assert message in result.stderr
+
+
+def test_a_replay_on_a_model_of_like_name_is_pointed_out(analyze):
+    with Endpoint([REFUND]) as endpoint:
+        said = analyze(endpoint, runs=[run_of(tools=[SCHEMA], model="scripted-mini")]).json["notes"]
+    assert said == ["Runs of scripted-mini were replayed on scripted; the scores describe scripted."]
 
 
 def test_runs_without_messages_are_named(analyze):
@@ -273,15 +281,13 @@ def test_a_saved_analysis_gives_findings_and_notes(analyze):
         analyze(endpoint, "-o", "analysis.json")
     assert secret not in Path("analysis.json").read_text()
     analysis = consistency.load("analysis.json")
-    assert [(finding.kind, finding.severity) for finding in consistency.findings(analysis)] == [
-        ("flat-steps", "medium")
-    ]
-    assert consistency.step_notes(analysis, truerun.read("runs.jsonl"))["r1"][3].splitlines() == [
+    assert [(finding.kind, finding.severity) for finding in notes.findings(analysis)] == [("flat-steps", "medium")]
+    assert notes.step_notes(analysis, truerun.read("runs.jsonl"))["r1"][3].splitlines() == [
         "Flat step: consistency 0.600 [0.147, 0.947].",
         '3 of 5, as recorded: refund({"order": "A17", "amount": 50})',
         '2 of 5: answer "Use [masked]."',
     ]
-    assert consistency.step_notes(analysis, [run_of(2)]) == {}
+    assert notes.step_notes(analysis, [run_of(2)]) == {}
 
     Path("analysis.json").write_text(Path("analysis.json").read_text().replace('"version": 1', '"version": 2'))
     with pytest.raises(truerun.InputError, match="Upgrade"):

@@ -1,5 +1,6 @@
 import asyncio
 import copy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -104,6 +105,11 @@ def test_the_anthropic_wrapper_keeps_cached_blocks_and_ignores_tool_results():
         client.messages.create(model="m", max_tokens=9, system=system, messages=messages)
         client.beta.messages.with_raw_response.create(model="m", max_tokens=9, messages=messages)
     assert [body["system"] for body in endpoint.requests] == [[*system, {"type": "text", "text": BLOCK}], BLOCK]
+
+
+def test_the_wrapper_loads_no_statistics():
+    code = "import sys; from truerun.integrations.guidelines import with_guidelines; sys.exit('scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_the_mcp_tool_over_standard_input_and_output():

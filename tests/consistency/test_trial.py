@@ -104,6 +104,12 @@ def test_an_agent_that_always_crashes_costs_no_attempt():
     assert guidelines.load()["good"].trials == []
 
 
+def test_an_agent_that_gave_no_verdicts_starts_afresh_once_mended():
+    with pytest.raises(truerun.TruerunError, match="add --grader"):
+        try_out(lambda task: "an answer")
+    assert try_out(lambda task: helped(task))[0].status == "active"
+
+
 def test_an_interrupted_trial_resumes_and_a_finished_one_is_never_reused():
     seen = []
 

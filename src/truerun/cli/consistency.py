@@ -1,23 +1,26 @@
 """`truerun consistency`."""
 
-import sys
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
-from truerun.cli import options, output
+from truerun.cli import long_jobs, options, output
 from truerun.cli.endpoint_options import endpoint, finite
-from truerun.errors import InputError, TruerunError
+from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, read
 from truerun.model import Run, Verdict
 from truerun.settings import suggest
 from truerun.text.escaping import counted
+from truerun.text.whole_file import write_whole
 
 if TYPE_CHECKING:
     from truerun.llm import Client
 
-_ASK_ABOVE_USD = 1.0
+_IDS_OFFERED = 10
+_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @click.group()
@@ -32,28 +35,49 @@ def command() -> None:
 
 @command.command()
 @options.paths
-@click.option("-k", type=click.IntRange(min=2), default=5, show_default=True, help="Samples of each decision.")
-@click.option("--max-samples", type=click.IntRange(min=2), help="The most samples, where k leave doubt.  [default: 4k]")
 @click.option(
-    "--temperature", type=click.FloatRange(0, 2), callback=finite, default=1.0, show_default=True, help="For sampling."
+    "-k", metavar="K", type=click.IntRange(min=2), default=5, show_default=True, help="Samples of each decision."
+)
+@click.option(
+    "--max-samples",
+    metavar="N",
+    type=click.IntRange(min=2),
+    help="The most samples of a decision, where k leave doubt.  [default: 4 times k]",
+)
+@click.option(
+    "--temperature",
+    metavar="T",
+    type=click.FloatRange(0, 2),
+    callback=finite,
+    default=1.0,
+    show_default=True,
+    help="The temperature at which to sample.",
 )
 @click.option(
     "--flat-below",
+    metavar="RATE",
     type=click.FloatRange(0.5, 1, min_open=True),
     callback=finite,
     default=0.9,
     show_default=True,
-    help="The share that the commonest choice needs.",
+    help="A step is flat if its commonest choice has a smaller share.",
 )
-@click.option("--max-tokens", type=click.IntRange(min=1), default=2048, show_default=True, help="For each sample.")
+@click.option(
+    "--max-tokens",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=2048,
+    show_default=True,
+    help="The longest that one reply may be.",
+)
 @click.option("--tools", "tools_file", metavar="FILE", help="Tool schemas as JSON, for runs that recorded none.")
 @click.option("--run", "run_ids", metavar="ID", multiple=True, help="Only this run. May be repeated.")
 @click.option("--one-per-task", is_flag=True, help="Only the first run of each task.")
-@click.option("--dry-run", is_flag=True, help="Show the cost, and spend nothing.")
-@click.option("-y", "--yes", is_flag=True, help=f"Do not ask, at a terminal, before spending over ${_ASK_ABOVE_USD:g}.")
-@click.option("-o", "--output", "output_file", metavar="FILE", help="Save the analysis, for distil and check.")
-@click.option("--html", metavar="FILE", help="Write the transcripts with their flat steps as a page.")
-@click.option("--all", "every_step", is_flag=True, help="List every step.")
+@long_jobs.dry_run
+@long_jobs.yes
+@click.option("-o", "--output", "target", metavar="FILE", type=_FILE, help="Save the analysis, for distil and check.")
+@click.option("--html", metavar="FILE", type=_FILE, help="Write the transcripts with their flat steps as a page.")
+@click.option("--all", "every_step", is_flag=True, help="List every step, not only the least consistent.")
 @endpoint()
 @options.reading
 @options.allow_inconclusive
@@ -67,8 +91,8 @@ def analyze(
     one_per_task: bool,
     dry_run: bool,
     yes: bool,
-    output_file: str | None,
-    html: str | None,
+    target: Path | None,
+    html: Path | None,
     every_step: bool,
     read_options: ReadOptions,
     config: str | None,
@@ -86,15 +110,12 @@ def analyze(
       truerun consistency analyze runs.jsonl --base-url https://api.openai.com/v1 \\
           --model gpt-4.1 --max-cost 5 -o analysis.json
     """
-    import msgspec
-
     from truerun import consistency
+    from truerun.consistency.notes import findings
     from truerun.report import consistency as report
     from truerun.report.terminal import Terminal
 
     source = read(*paths, options=read_options)
-    for target in filter(None, (output_file, html)):
-        _check_target(Path(target), [*source.paths, *filter(None, [tools_file])])
     runs = _chosen(list(source), run_ids, one_per_task)
     output.warn_incomplete(source.problems)
     tools = consistency.read_tools(tools_file) if tools_file else ()
@@ -111,20 +132,21 @@ def analyze(
     )
     if dry_run:
         return
-    if not yes and sys.stdin.isatty() and (estimate.cost_usd or 0) > _ASK_ABOVE_USD:
-        click.confirm("Go on?", abort=True, err=True)
+    if not yes:
+        long_jobs.confirm(estimate)
 
-    with output.progress("Sampling") as progress:
+    output.check_targets([target, html], [*source.paths, tools_file])
+    with long_jobs.resumable("The samples so far are cached"), output.progress("Sampling") as progress:
         analysis = analyzer.analyze(progress=progress)
     verdict = Verdict.PASS if analysis.complete and not source.problems else Verdict.INCONCLUSIVE
-    if output_file:
-        analysis.save(output_file)
+    if target:
+        analysis.save(target)
     if html:
-        Path(html).write_text(report.page(analysis, runs), encoding="utf-8")
+        write_whole(html, report.page(analysis, runs))
     if as_json:
         extras = {
             "complete": verdict is Verdict.PASS,
-            "findings": consistency.findings(analysis),
+            "findings": findings(analysis),
             "problems": source.problems,
             "estimate": estimate,
         }
@@ -134,19 +156,12 @@ def analyze(
     output.finish(verdict, allow_inconclusive=allow_inconclusive)
 
 
-def _check_target(target: Path, inputs: list[str]) -> None:
-    """Before any money is spent."""
-    if target.is_dir() or not target.parent.is_dir():
-        raise InputError(target, "name a file in a folder that exists.")
-    if target.resolve() in {Path(path).resolve() for path in inputs}:
-        raise InputError(target, "this is one of the inputs. Write to another file.")
-
-
 def _chosen(runs: list[Run], ids: tuple[str, ...], one_per_task: bool) -> list[Run]:
     known = {run.id for run in runs}
     for wanted in ids:
         if wanted not in known:
-            raise TruerunError(f'No run has the id "{wanted}". {suggest(wanted, sorted(known)[:50])}')
+            likeliest = get_close_matches(wanted, known, n=_IDS_OFFERED, cutoff=0)
+            raise TruerunError(f'No run has the id "{wanted}". {suggest(wanted, likeliest)}')
     runs = [run for run in runs if not ids or run.id in ids]
     if not one_per_task:
         return runs

@@ -1,7 +1,6 @@
 """`truerun repeat`."""
 
 import shlex
-import sys
 import threading
 from importlib import import_module
 from typing import Any, get_args
@@ -9,40 +8,28 @@ from typing import Any, get_args
 import click
 import msgspec
 
-from truerun.cli import options, output
-from truerun.text.escaping import counted, one_line
-from truerun.text.secrets import mask_secrets
+from truerun.cli import agent_options, long_jobs, options, output
+from truerun.text.escaping import counted
 from truerun.trials import repeat
 from truerun.trials.resume import Redo
-from truerun.trials.runner import DEFAULT_JOBS
-
-_INTERRUPTED = 130
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("agent", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-@click.option("-k", type=click.IntRange(min=1), default=5, show_default=True, help="Trials of each task.")
+@click.command(context_settings=agent_options.CONTEXT)
+@click.option("-k", metavar="K", type=click.IntRange(min=1), default=5, show_default=True, help="Trials of each task.")
 @click.option("--tasks", metavar="FILE", required=True, help='JSON Lines, JSON or a table, with a "task" on each row.')
 @click.option("-o", "--output", "runs_file", metavar="FILE", required=True, help="The runs. If it exists, resume.")
-@click.option("--grader", metavar="COMMAND", help="A command in quotes, or MODULE:FUNCTION, that gives the verdict.")
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(min=0, min_open=True),
-    help="End a trial's process tree after this long.  [default: none]",
-)
-@click.option("-j", "--jobs", type=click.IntRange(min=1), default=DEFAULT_JOBS, show_default=True, help="At once.")
+@agent_options.running
 @click.option("--model", metavar="NAME", help="Label the runs. One file can hold several labels.")
 @click.option("--redo", type=click.Choice(get_args(Redo)), multiple=True, help="Replace these of the file's runs.")
 @click.option("--keep-folders", metavar="DIR", help="Make the trials' folders here, and keep them.")
-@click.option("--cwd", metavar="DIR", help="Run here, as npm and make need. $TRUERUN_FOLDER is the trial's own.")
 @options.as_json
 def command(agent: tuple[str, ...], runs_file: str, as_json: bool, **chosen: Any) -> None:
     """Run an agent k times on each task, and say how reliably it passes.
 
     The agent is a command, or a Python function named as MODULE:FUNCTION or FILE.py:FUNCTION. Each
     trial runs in an empty folder, and gets its task's record, with "trial", as JSON on standard input.
-    Status 0 passes, 1 fails, and any other is an error. Its last line of output may be a run.
+    Status 0 passes and 1 fails; any other, or an uncaught exception, is an error. Its last line of output
+    may be a run.
 
     \b
     Examples:
@@ -52,12 +39,8 @@ def command(agent: tuple[str, ...], runs_file: str, as_json: bool, **chosen: Any
     # The summary needs SciPy, which takes most of a second to load: the trials need not wait for it, nor it for them.
     loading = threading.Thread(target=import_module, args=("truerun.stats",))
     loading.start()
-    try:
-        with output.progress("Trials") as progress:
-            trials = repeat(agent, output=runs_file, progress=progress, notify=_note, **chosen)
-    except KeyboardInterrupt:
-        _note(f"Interrupted. The finished trials are in {runs_file}; the same command resumes.")
-        sys.exit(_INTERRUPTED)
+    with long_jobs.resumable(f"The finished trials are in {runs_file}"), output.progress("Trials") as progress:
+        trials = repeat(agent, output=runs_file, progress=progress, notify=long_jobs.note, **chosen)
 
     loading.join()
     from truerun.reliability import measure
@@ -79,7 +62,3 @@ def command(agent: tuple[str, ...], runs_file: str, as_json: bool, **chosen: Any
     terminal.line(f"\n{counted(len(trials.runs), 'run')} in {runs_file}. Next: truerun check {shlex.quote(runs_file)}")
     if errored := sum(bool(run.error) for run in trials.runs):
         terminal.line(f"To run the {errored:,} that errored again, add --redo errored.")
-
-
-def _note(text: str) -> None:
-    click.echo(one_line(mask_secrets(text), 600), err=True)

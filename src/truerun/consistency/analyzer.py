@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from truerun.consistency.replays import Replay, replays
 from truerun.consistency.results import Analysis, RunAnalysis, Step, digest_of
 from truerun.consistency.sampling import Sampler, unscored
 from truerun.consistency.tools import Schemas, agent_of, tools_for
@@ -24,8 +25,10 @@ _PATIENCE = 20
 
 
 class _Place(NamedTuple):
+    """A run's position among the runs, and a decision's among those of the run."""
+
     run: int
-    step: int
+    turn: int
 
 
 class Analyzer:
@@ -33,7 +36,8 @@ class Analyzer:
 
     Each decision is sampled `k` times, and up to `max_samples` (4k) times where that leaves doubt.
     It is flat if its commonest choice has less than `flat_below` of the samples. `tools` holds
-    schemas for the runs that recorded none.
+    schemas for the runs that recorded none. A sample longer than `max_tokens` counts as an error.
+    Runs without a decision are skipped; if all are, TruerunError is raised.
     """
 
     def __init__(
@@ -49,19 +53,18 @@ class Analyzer:
         max_tokens: int = DEFAULT_MAX_TOKENS,
     ) -> None:
         max_samples = _MOST_ROUNDS * k if max_samples is None else max_samples
-        if k < 2 or max_samples < k:
-            raise TruerunError(f"k is {k} and the most samples {max_samples}. Use 2 or more, and no fewer than k.")
-        if not 0 <= temperature < math.inf or not 0.5 < flat_below <= 1:
-            raise TruerunError("The temperature must be 0 or more, and the mark for flat above 0.5 and at most 1.")
+        _check_options(k, max_samples, temperature, flat_below)
         self._sampler = Sampler(
             client=client, k=k, max_samples=max_samples, flat_below=flat_below, similarity=Similarity()
         )
         self._temperature, self._max_tokens = float(temperature), max_tokens
         self._runs: list[Run] = []
+        self._replays: list[list[Replay]] = []
         self._skipped: list[str] = []
         for run in runs:
-            if _decision_steps(run):
+            if found := replays(run):
                 self._runs.append(run)
+                self._replays.append(found)
             else:
                 self._skipped.append(run.id)
         if not self._runs:
@@ -72,7 +75,8 @@ class Analyzer:
 
     @property
     def steps(self) -> int:
-        return sum(len(_decision_steps(run)) for run in self._runs)
+        """How many decisions there are to sample."""
+        return sum(map(len, self._replays))
 
     def estimate(self) -> Spending:
         """The cost of the first k samples that the cache lacks, if every reply ran to its token limit."""
@@ -86,10 +90,12 @@ class Analyzer:
         hopeless = False
 
         def work(place: _Place) -> tuple[Step, str | None]:
-            recorded = self._runs[place.run].messages[place.step - 1]
+            replay = self._replays[place.run][place.turn]
             if hopeless:
-                return unscored(place.step, recorded), f"Stopped, as the first {_PATIENCE} steps gave no usable sample."
-            return sampler.analyse(place.step, self._request(place), recorded)  # past the cap, from the cache alone
+                cause = f"Stopped, as the first {_PATIENCE} steps gave no usable sample."
+                return unscored(replay.step, replay.recorded), cause
+            # Past the cap this goes on, from the cache alone.
+            return sampler.analyse(replay.step, self._request(place), replay.recorded)
 
         steps: dict[_Place, Step] = {}
         for wave in self._waves():
@@ -104,7 +110,7 @@ class Analyzer:
                 task=run.task,
                 digest=digest_of(run),
                 tools=self._tools[index][1],
-                steps=[steps[_Place(index, step)] for step in _decision_steps(run)],
+                steps=[steps[_Place(index, turn)] for turn in range(len(self._replays[index]))],
             )
             for index, run in enumerate(self._runs)
         ]
@@ -123,7 +129,7 @@ class Analyzer:
 
     def _request(self, place: _Place) -> Request:
         return Request(
-            self._runs[place.run].messages[: place.step - 1],
+            self._replays[place.run][place.turn].context,
             tools=self._tools[place.run][0],
             temperature=self._temperature,
             max_tokens=self._max_tokens,
@@ -140,14 +146,14 @@ class Analyzer:
         agents: dict[object, list[int]] = {}
         for index, run in enumerate(self._runs):
             agents.setdefault(agent_of(run), []).append(index)
-        ahead = [_Place(first, _decision_steps(self._runs[first])[0]) for first, *_ in agents.values()]
+        ahead = [_Place(first, 0) for first, *_ in agents.values()]
         yield ahead
         in_order = [index for members in agents.values() for index in members]
         width, done = self._sampler.client.concurrency, set(ahead)
         ranked = [
-            ((position // width, turn), _Place(index, step))
+            ((position // width, turn), _Place(index, turn))
             for position, index in enumerate(in_order)
-            for turn, step in enumerate(_decision_steps(self._runs[index]))
+            for turn in range(len(self._replays[index]))
         ]
         yield [place for _, place in sorted(ranked) if place not in done]
 
@@ -162,7 +168,7 @@ class Analyzer:
                 "and tools that were never called; --tools FILE gives the real ones."
             )
         model = self._sampler.client.model
-        if others := sorted({run.model for run in self._runs if run.model and model not in run.model}):
+        if others := sorted({run.model for run in self._runs if run.model and run.model != model}):
             yield f"Runs of {', '.join(others[:3])} were replayed on {model}; the scores describe {model}."
         if errors := [error for step in steps for error in step.errors]:
             advice = " Raise --max-tokens." if "token limit" in errors[0] else ""
@@ -173,8 +179,12 @@ class Analyzer:
             yield notice
 
 
-def _decision_steps(run: Run) -> list[int]:
-    """The model's replies. One that opens a run had no context, so there is nothing to replay."""
-    if not run.content_recorded:
-        return []
-    return [step for step, message in enumerate(run.messages, 1) if message.role == "assistant" and step > 1]
+def _check_options(k: int, max_samples: int, temperature: float, flat_below: float) -> None:
+    if k < 2:
+        raise TruerunError(f"k is {k}. Use 2 or more.")
+    if max_samples < k:
+        raise TruerunError(f"The most samples are {max_samples}. Use no fewer than k, which is {k}.")
+    if not 0 <= temperature < math.inf:
+        raise TruerunError(f"The temperature is {temperature}. Use 0 or more.")
+    if not 0.5 < flat_below <= 1:
+        raise TruerunError(f"The mark for flat is {flat_below}. Use a share above 0.5 and at most 1.")

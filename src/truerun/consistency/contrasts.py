@@ -47,9 +47,14 @@ def contrast(first: str, second: str, similarity: Similarity) -> bool:
         or _swapped_roles(ours, theirs)
         or any(_only_promised(*pair) or _undone_by_prefix(*pair) for pair in ((first, second), (second, first)))
         or _denies_something_else(first, second)
-        or [{"all", "some"} & set(words) for words in (ours, theirs)] in ([{"all"}, {"some"}], [{"some"}, {"all"}])
+        or _all_against_some(ours, theirs)
         or any(similarity(*rivals) < _SYNONYMS for rivals in _rival_things(ours, theirs))
     )
+
+
+def _all_against_some(ours: list[str], theirs: list[str]) -> bool:
+    mine, yours = ({"all", "some"}.intersection(words) for words in (ours, theirs))
+    return len(mine) == len(yours) == 1 and mine != yours
 
 
 def _other_conclusion(first: str, second: str) -> bool:

@@ -72,9 +72,7 @@ def step_notes(analysis: Analysis, runs: Iterable[Run] | None = None) -> dict[st
 
 def choice_lines(step: Step, width: int = 300) -> list[str]:
     """Each choice with its count, and the recorded one if no sample made it. Secrets are masked."""
-    choices = step.choices[:_MOST_CHOICES]
-    if not any(choice.is_recorded for choice in choices):
-        choices = [*choices, step.recorded]
+    choices = step.rivals(_MOST_CHOICES)
     lines = [
         f"{choice.count} of {step.samples}{', as recorded' if choice.is_recorded else ''}: "
         + one_line(mask_secrets(str(choice)), width)

@@ -97,10 +97,8 @@ def _conflict(ours: _Reading, theirs: _Reading) -> bool:
     if ours.figures - theirs.figures and theirs.figures - ours.figures:
         return True
     if max(len(ours.words), len(theirs.words)) > _SHORT:
-        return (ours.refuses and not claims.is_negative(theirs.core)) or (
-            (theirs.refuses and not claims.is_negative(ours.core))
-            or (ours.asks != theirs.asks and not (ours.negative and theirs.negative))
-        )
+        one_refuses = (ours.refuses and not theirs.negative) or (theirs.refuses and not ours.negative)
+        return one_refuses or (ours.asks != theirs.asks and not (ours.negative and theirs.negative))
     if ours.negative != theirs.negative or (ours.asks != theirs.asks and not ours.negative):
         return True
     return claims.has_opposites(ours.core, theirs.core) or _other_name(ours, theirs) or _other_name(theirs, ours)

@@ -11,7 +11,7 @@ import msgspec
 from truerun.errors import InputError
 from truerun.formats import Source
 from truerun.llm import Spending
-from truerun.model import Estimate, Message, Run, ToolCall
+from truerun.model import Estimate, Run, ToolCall
 from truerun.text.secrets import mask_secrets, mask_values
 from truerun.text.whole_file import write_whole
 
@@ -25,11 +25,6 @@ class Choice(msgspec.Struct, kw_only=True):
     text: str = ""
     count: int
     is_recorded: bool = False
-
-    @classmethod
-    def of(cls, message: Message, count: int, *, is_recorded: bool) -> "Choice":
-        calls = tuple(ToolCall(call.name, call.arguments) for call in message.tool_calls)
-        return cls(calls=calls, text="" if calls else message.content, count=count, is_recorded=is_recorded)
 
     def __str__(self) -> str:
         return " + ".join(f"{call.name}({call.arguments})" for call in self.calls) or f'answer "{self.text.strip()}"'
@@ -57,9 +52,14 @@ class Step(msgspec.Struct, kw_only=True):
     token_confidence: float | None = None
     temperature: float | None = None
 
+    def rivals(self, limit: int) -> list[Choice]:
+        """The `limit` commonest choices, and then the recorded one if it is not among them."""
+        choices = self.choices[:limit]
+        return choices if any(choice.is_recorded for choice in choices) else [*choices, self.recorded]
+
 
 class RunAnalysis(msgspec.Struct, kw_only=True):
-    """`tools` says where the schemas came from. `digest` tells this run from another with the same id."""
+    """One run's decisions. `tools` says where the schemas came from; `digest` tells it from a run with the same id."""
 
     id: str
     task: str | None = None
@@ -68,11 +68,15 @@ class RunAnalysis(msgspec.Struct, kw_only=True):
     steps: list[Step]
 
     def describes(self, run: Run) -> bool:
+        """Whether `run` is the one that was analysed, with the same messages."""
         return self.id == run.id and self.digest == digest_of(run)
 
 
 class Analysis(msgspec.Struct, kw_only=True):
-    """`skipped` holds the ids of runs with no decision to replay. `stopped` says why the work ended early."""
+    """The scores of some runs' decisions, and the settings that gave them.
+
+    `skipped` holds the ids of runs with no decision to replay. `stopped` says why the work ended early, if it did.
+    """
 
     version: int = VERSION
     model: str
@@ -87,6 +91,7 @@ class Analysis(msgspec.Struct, kw_only=True):
     spent: Spending
 
     def steps(self) -> Iterator[tuple[RunAnalysis, Step]]:
+        """Every step with its run, in the runs' order."""
         return ((run, step) for run in self.runs for step in run.steps)
 
     @property
@@ -100,7 +105,7 @@ class Analysis(msgspec.Struct, kw_only=True):
 
 
 def load(path: str | os.PathLike[str]) -> Analysis:
-    """What `Analysis.save` or `consistency analyze --json` wrote."""
+    """What `Analysis.save` or `consistency analyze --json` wrote. Any other file raises InputError."""
     source = Source(os.fspath(path))
     record = source.first
     if not {"version", "flat_below", "runs"} <= record.keys():

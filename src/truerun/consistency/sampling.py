@@ -10,7 +10,7 @@ from truerun.consistency.decisions import decision_of, group, home_of
 from truerun.consistency.results import Choice, Step
 from truerun.consistency.tools import default_arguments
 from truerun.llm import CapReachedError, Client, Request, Sample
-from truerun.model import Estimate, Message
+from truerun.model import Estimate, Message, ToolCall
 from truerun.similarity import Similarity
 from truerun.stats import proportion
 
@@ -64,10 +64,10 @@ class Sampler(msgspec.Struct, kw_only=True, frozen=True):
             samples=len(usable),
             errors=[fault for fault in faults if fault],
             choices=[
-                Choice.of(usable[positions[0]].message, len(positions), is_recorded=index == home)
+                _choice(usable[positions[0]].message, len(positions), is_recorded=index == home)
                 for index, positions in enumerate(groups)
             ],
-            recorded=Choice.of(recorded, agreeing, is_recorded=True),
+            recorded=_choice(recorded, agreeing, is_recorded=True),
             temperature=usable[0].temperature if usable else None,
         )
         if len(usable) < 2:
@@ -87,7 +87,12 @@ class Sampler(msgspec.Struct, kw_only=True, frozen=True):
 
 
 def unscored(number: int, recorded: Message) -> Step:
-    return Step(step=number, recorded=Choice.of(recorded, 0, is_recorded=True))
+    return Step(step=number, recorded=_choice(recorded, 0, is_recorded=True))
+
+
+def _choice(message: Message, count: int, *, is_recorded: bool) -> Choice:
+    calls = tuple(ToolCall(call.name, call.arguments) for call in message.tool_calls)
+    return Choice(calls=calls, text="" if calls else message.content, count=count, is_recorded=is_recorded)
 
 
 def _fault(sample: Sample, recorded: Message) -> str | None:

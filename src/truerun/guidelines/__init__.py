@@ -3,7 +3,7 @@
 from truerun.guidelines.distilling import Distilled, Distiller
 from truerun.guidelines.exporting import export
 from truerun.guidelines.library import Library, load
-from truerun.guidelines.model import Guideline, Origin, Trial
+from truerun.guidelines.model import Guideline, Origin, Trial, TrialOutcome
 from truerun.guidelines.retrieval import Selection, retrieve
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Origin",
     "Selection",
     "Trial",
+    "TrialOutcome",
     "export",
     "load",
     "retrieve",

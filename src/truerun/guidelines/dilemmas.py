@@ -12,6 +12,7 @@ from truerun.text.secrets import mask_secrets
 if TYPE_CHECKING:
     from truerun.consistency import Analysis
     from truerun.reliability import ForkGroup
+    from truerun.reliability.separation import Branch
 
 _MOST_CHOICES = 5
 _TURNS_SHOWN = 8
@@ -26,6 +27,12 @@ class Option(NamedTuple):
 
     def shown(self, width: int) -> str:
         return f"{self.known}: {_action(self.calls, self.text, width)}"
+
+
+class _Side(NamedTuple):
+    run: Run
+    step: int
+    option: Option
 
 
 class Dilemma(NamedTuple):
@@ -82,13 +89,10 @@ def _flat_steps(by_id: dict[str, list[Run]], analysis: "Analysis") -> Iterator[D
                 f'The analysis is of a run "{analysed.id}" that these runs lack, or hold with other messages. '
                 "Give the runs that were analysed."
             )
-        choices = step.choices[:_MOST_CHOICES]
-        if not any(choice.is_recorded for choice in choices):
-            choices = [*choices, step.recorded]
         outcome = "" if run.passed is None else f", and in a run that {'passed' if run.passed else 'failed'}"
         options = (
             Option(f"{each.count} of {step.samples} tries{outcome if each.is_recorded else ''}", each.calls, each.text)
-            for each in choices
+            for each in step.rivals(_MOST_CHOICES)
         )
         yield Dilemma("flat-step", (run,), step.step, tuple(options))
 
@@ -97,20 +101,24 @@ def _forks(by_id: dict[str, list[Run]], groups: Iterable["ForkGroup"]) -> Iterat
     for fork in (fork for group in groups for fork in group.forks):
         if fork.kind == "result":  # the tool differed, not the agent
             continue
-        sides = []
-        for branch, passed in ((fork.passing, True), (fork.failing, False)):
-            run = next((r for r in by_id.get(branch.run, ()) if r.task == fork.task and r.passed is passed), None)
-            if run is None or not run.messages:
-                raise TruerunError(f'A fork cites the run "{branch.run}", which these runs lack.')
-            replies = [step for step, message in enumerate(run.messages, 1) if message.role == "assistant"]
-            step = branch.step or max(replies, default=len(run.messages))
-            message = run.messages[step - 1]
-            known = f"in a run that {'passed' if passed else 'failed'}"
-            sides.append((run, step, bool(message.tool_calls), Option(known, message.tool_calls, message.content)))
-        options = tuple(option for *_, option in sides)
+        sides = (
+            _side(by_id, fork.task, fork.passing, passed=True),
+            _side(by_id, fork.task, fork.failing, passed=False),
+        )
         # Show the context of a side that acted: the other may have made no such decision anywhere.
-        (run, step, *_), (other, *_) = sorted(sides, key=lambda side: not side[2])
-        yield Dilemma("fork", (run, other), step, options)
+        shown, other = sorted(sides, key=lambda side: not side.option.calls)
+        yield Dilemma("fork", (shown.run, other.run), shown.step, tuple(side.option for side in sides))
+
+
+def _side(by_id: dict[str, list[Run]], task: str | None, branch: "Branch", *, passed: bool) -> _Side:
+    run = next((each for each in by_id.get(branch.run, ()) if each.task == task and each.passed is passed), None)
+    if run is None or not run.messages:
+        raise TruerunError(f'A fork cites the run "{branch.run}", which these runs lack.')
+    replies = [step for step, message in enumerate(run.messages, 1) if message.role == "assistant"]
+    step = branch.step or max(replies, default=len(run.messages))
+    message = run.messages[step - 1]
+    known = f"in a run that {'passed' if passed else 'failed'}"
+    return _Side(run, step, Option(known, message.tool_calls, message.content))
 
 
 def _turn(message: Message) -> str:

@@ -9,7 +9,10 @@ from truerun.text.marked_block import inline_markdown, replace_block
 
 
 def export(library: Library, path: str | os.PathLike[str] = "AGENTS.md", *, budget: int | None = None) -> Selection:
-    """Rewrite truerun's block of guidelines in `path`, and nothing else there. Under a budget, proven ones go first."""
+    """Write the active guidelines into truerun's block in `path`, and change nothing else there.
+
+    `budget` is in tokens, for them all together; proven ones go first.
+    """
     ranked = sorted(library.active, key=lambda guideline: not guideline.proven)
     selection = fit(library, ranked, math.inf if budget is None else budget)
     items = [f"- {inline_markdown(library[id].text)}" for id in selection.ids]

@@ -25,6 +25,8 @@ _HEADER = (
 
 
 class Library(msgspec.Struct):
+    """The guidelines of one file, in its order. `library[id]` raises TruerunError for an unknown id."""
+
     guidelines: list[Guideline] = []
 
     def __getitem__(self, id: str) -> Guideline:
@@ -35,6 +37,7 @@ class Library(msgspec.Struct):
 
     @property
     def active(self) -> list[Guideline]:
+        """Those that are injected."""
         return [guideline for guideline in self.guidelines if guideline.status == "active"]
 
     def rivals_of(self, guideline: Guideline) -> list[Guideline]:
@@ -53,14 +56,17 @@ class Library(msgspec.Struct):
         guideline.note = " ".join(filter(None, [guideline.note, reason and f"Retired: {reason}"]))
 
     def save(self, path: str | os.PathLike[str] = DEFAULT_FILE) -> None:
-        """The file appears whole or not at all."""
+        """Write it as YAML. The file appears whole or not at all, and comments that it had are lost."""
         document = msgspec.json.decode(msgspec.json.encode({"version": VERSION, "guidelines": self.guidelines}))
         text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=118)
         write_whole(path, _HEADER + text)
 
 
 def load(path: str | os.PathLike[str] = DEFAULT_FILE) -> Library:
-    """The guidelines in a file. In an agent that a trial started, those of its arm of the trial instead."""
+    """The guidelines in a file; a missing or faulty one is an error.
+
+    In an agent that a trial started, they are those of its arm of the trial instead.
+    """
     return read_file(os.environ.get(TRIAL_VARIABLE) or path)
 
 

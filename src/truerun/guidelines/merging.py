@@ -31,7 +31,8 @@ def add(library: Library, new: Guideline, tools: Collection[str] = ()) -> Guidel
     for old in library.guidelines:
         relation = relation_of(old, new, tools)
         if relation == "same":
-            old.origins += [origin for origin in new.origins if not _knows(old, origin.run, origin.step)]
+            cited = {origin.decision for origin in old.origins}
+            old.origins += [origin for origin in new.origins if origin.decision not in cited]
             return old
         if relation == "contrary" and old.status != "retired":
             rivals.append(old)
@@ -71,8 +72,9 @@ def _read(advice: str) -> _Advice:
         bare = re.sub(rf"(?i)^(?:and |but )?(?:{_NOT}|rather than|instead of|without) ", "", clause)
         (advised if bare == clause else forbidden).append(bare)
     wanted = " ".join(advised).strip()
-    earlier, word, later = [*re.split(r" (before|after) ", wanted, maxsplit=1), "", ""][:3]
-    order = None if not word else (earlier, later) if word == "before" else (later, earlier)
+    order = None
+    if acts := re.fullmatch(r"(.*?) (before|after) (.*)", wanted):
+        order = (acts[1], acts[3]) if acts[2] == "before" else (acts[3], acts[1])
     return _Advice(wanted, " ".join(forbidden).strip(), order)
 
 
@@ -106,7 +108,3 @@ def _other_case(first: str, second: str) -> bool:
 
 def _differ(ours: set[str], theirs: set[str]) -> bool:
     return bool(ours - theirs and theirs - ours)
-
-
-def _knows(guideline: Guideline, run: str, step: int) -> bool:
-    return any((origin.run, origin.step) == (run, step) for origin in guideline.origins)

@@ -23,6 +23,11 @@ class Origin(msgspec.Struct, kw_only=True, frozen=True, omit_defaults=True, forb
     choices: tuple[str, ...] = ()
     written_by: str = ""
 
+    @property
+    def decision(self) -> tuple[object, ...]:
+        """Equal for two origins that cite the same decision, whichever model wrote from it."""
+        return self.kind, self.run, self.step, self.choices
+
 
 class Figures(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """One measure without and with the guideline, and its change, paired by task."""
@@ -44,7 +49,10 @@ class Effect(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Trial(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`wording` is the digest of the text that was tried, and `together_with` the ids that were tried with it."""
+    """What one trial showed. An effect is None where there were no such tasks.
+
+    `wording` is the digest of the text that was tried, and `together_with` the ids that were tried with it.
+    """
 
     date: str
     verdict: Verdict
@@ -59,7 +67,10 @@ class Trial(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fie
 
 
 class Guideline(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Advice for one kind of moment. Only an active one reaches an agent, outside its own trial."""
+    """Advice for one kind of moment. Only an active one reaches an agent, outside its own trial.
+
+    `conflicts_with` holds the ids of guidelines that contradict it. `trials` are in the order in which they ran.
+    """
 
     id: str
     status: Status
@@ -77,6 +88,7 @@ class Guideline(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown
 
     @property
     def wording(self) -> str:
+        """A digest of `text`, by which a trial says what it tried."""
         return hashlib.sha256(self.text.encode()).hexdigest()[:8]
 
     @property

@@ -8,6 +8,8 @@ from truerun.guidelines.library import Library
 from truerun.guidelines.model import Guideline
 from truerun.guidelines.retrieval import MIN_RELEVANCE, estimate_tokens, fit, relevance
 
+DEFAULT_MAX_SIMILAR = 50
+
 _REQUEST_KEYS = ("prompt", "input", "instruction", "instructions", "request", "question", "query", "goal", "text")
 
 
@@ -31,7 +33,7 @@ def plan(
     ids: Sequence[str],
     *,
     together: bool,
-    most_similar: int,
+    max_similar: int,
     named_similar: Sequence[str] | None,
     budget: int,
 ) -> list[Experiment]:
@@ -64,11 +66,11 @@ def plan(
                 if name not in sources
             }
             similar = sorted((name for name in scores if scores[name] >= MIN_RELEVANCE), key=lambda name: -scores[name])
-        experiment = Experiment(group, [name for name in requests if name in own], similar[:most_similar])
-        if (most_similar and not experiment.similar) or not (experiment.same or experiment.similar):
+        experiment = Experiment(group, [name for name in requests if name in own], similar[:max_similar])
+        if (max_similar and not experiment.similar) or not (experiment.same or experiment.similar):
             raise TruerunError(
                 f"No task here is similar to those of {group[0].id} without having given a guideline. Add some with "
-                'their "prompt", name them with --similar-tasks FILE, or do without by --most-similar 0.'
+                'their "prompt", name them with --similar-tasks FILE, or do without by --max-similar 0.'
             )
         experiments.append(experiment)
     return experiments

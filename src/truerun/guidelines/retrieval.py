@@ -39,7 +39,10 @@ def retrieve(
     budget: int = DEFAULT_BUDGET,
     count_tokens: Callable[[str], int] = estimate_tokens,
 ) -> Selection:
-    """The active guidelines that bear on the text of a task, most relevant first, in at most `budget` tokens."""
+    """The active guidelines that bear on the text of a task, most relevant first, in at most `budget` tokens.
+
+    None is cut short. Tokens are taken to be three bytes each unless `count_tokens` counts them.
+    """
     return fit(library, relevant(library.active, task), budget, count_tokens)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-from truerun.consistency import Analysis, RunAnalysis, Step, findings
-from truerun.consistency.notes import choice_lines
+from truerun.consistency import Analysis, RunAnalysis, Step
+from truerun.consistency.notes import choice_lines, findings
 from truerun.model import Run
 from truerun.report.page import render_page, render_section
 from truerun.report.terminal import Terminal
@@ -17,7 +17,7 @@ _TRANSCRIPTS = 100
 
 
 def show(analysis: Analysis, terminal: Terminal, *, every_step: bool = False) -> None:
-    terminal.line(summary(analysis), "bold")
+    terminal.line(_summary(analysis), "bold")
     terminal.line(_method(analysis), "dim")
     if every_step:
         terminal.line()
@@ -43,7 +43,7 @@ def show(analysis: Analysis, terminal: Terminal, *, every_step: bool = False) ->
     terminal.line(f"Spent: {analysis.spent}.", "dim")
 
 
-def summary(analysis: Analysis) -> str:
+def _summary(analysis: Analysis) -> str:
     steps = [step for _, step in analysis.steps()]
     parts = [f"{sum(bool(step.flat) for step in steps):,} flat"]
     if contrary := sum(step.contradicts_record for step in steps):
@@ -53,12 +53,12 @@ def summary(analysis: Analysis) -> str:
     return f"{counted(len(steps), 'decision')} in {counted(len(analysis.runs), 'run')}: {', '.join(parts)}."
 
 
-def section(analysis: Analysis) -> Markup:
-    """The least consistent steps with their rival choices, for any page."""
+def _section(analysis: Analysis) -> Markup:
+    """The least consistent steps with their rival choices."""
     marked = _marked(analysis)
     return render_section(
         "consistency.html",
-        summary=summary(analysis),
+        summary=_summary(analysis),
         method=_method(analysis),
         notes=[*analysis.notes, *filter(None, [analysis.stopped])],
         rows=[(run.id, step, _mark(step), choice_lines(step)) for run, step in marked[:_STEPS_IN_SECTION]],
@@ -74,7 +74,7 @@ def page(analysis: Analysis, runs: Iterable[Run]) -> str:
         if run.id in marked and marked[run.id].describes(run) and len(transcripts) < _TRANSCRIPTS:
             steps = {step.step: (step, _mark(step), choice_lines(step, 2000)) for step in marked[run.id].steps}
             transcripts.append(render_section("consistency_run.html", run=run, steps=steps, open=not transcripts))
-    return render_page("Consistency", [section(analysis), *transcripts])
+    return render_page("Consistency", [_section(analysis), *transcripts])
 
 
 def _marked(analysis: Analysis) -> list[tuple[RunAnalysis, Step]]:
@@ -85,7 +85,9 @@ def _marked(analysis: Analysis) -> list[tuple[RunAnalysis, Step]]:
 def _mark(step: Step) -> str:
     if step.consistency is None:
         return "no score"
-    return "flat" if step.flat else "contradicts the record" if step.contradicts_record else ""
+    if step.flat:
+        return "flat"
+    return "contradicts the record" if step.contradicts_record else ""
 
 
 def _method(analysis: Analysis) -> str:

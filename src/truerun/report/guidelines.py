@@ -1,14 +1,10 @@
 """Guidelines, their distillation and their trials in a terminal."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from truerun.guidelines import Distilled, Guideline, Library, Trial
+from truerun.guidelines import Distilled, Guideline, Library, Trial, TrialOutcome
 from truerun.report.terminal import Terminal
 from truerun.text.escaping import counted
-
-if TYPE_CHECKING:
-    from truerun.guidelines.model import TrialOutcome
 
 _SHOWN = 10
 
@@ -60,7 +56,7 @@ def show_distilled(terminal: Terminal, result: Distilled, library: Library) -> N
     terminal.line(f"Spent: {result.spent}.", "dim")
 
 
-def show_trials(terminal: Terminal, outcomes: Sequence["TrialOutcome"]) -> None:
+def show_trials(terminal: Terminal, outcomes: Sequence[TrialOutcome]) -> None:
     for position, outcome in enumerate(outcomes, 1):
         terminal.heading(f"{outcome.id}  {outcome.status}")
         terminal.line(outcome.text, indent=2)
