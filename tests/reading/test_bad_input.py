@@ -163,3 +163,9 @@ def test_damaged_bytes_never_give_a_traceback(data, cli, file):
             damaged[-chance.randrange(1, min(len(damaged), chance.choice([1500, 10**6])))] = chance.randrange(256)
         Path("damaged").write_bytes(damaged)
         assert cli("runs", "damaged", "--json").exit_code in (0, 2, 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_only_a_line_feed_ends_a_line(encoding):
+    Path("r.jsonl").write_bytes((GOOD + GOOD.replace("é", "a\u2028b\x85c")).encode(encoding))
+    assert [run.task for run in truerun.read("r.jsonl")] == ["é", "a\u2028b\x85c"]

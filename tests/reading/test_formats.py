@@ -225,3 +225,14 @@ def test_a_third_party_reader_is_found_through_its_entry_point(tmp_path, monkeyp
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(registry, "_third_party", registry._third_party.__wrapped__)
     assert [run.passed for run in truerun.read("log")] == [True]
+
+
+def test_metadata_named_system_stays_metadata():
+    run = Run(id="r", metadata={"system": "prod"}, messages=[truerun.Message("user", "Hi")])
+    truerun.write([run], "r.jsonl")
+    assert list(truerun.read("r.jsonl")) == [run]
+
+
+def test_ids_stay_unique_beside_ones_that_were_numbered_before():
+    truerun.write([Run(id=name) for name in ("a", "a~2", "a", "a~3")], "r.jsonl")
+    assert [run.id for run in truerun.read("r.jsonl")] == ["a", "a~2", "a~3", "a~3~2"]

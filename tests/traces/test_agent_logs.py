@@ -168,3 +168,39 @@ def test_junit_expands_no_entity_and_keeps_what_precedes_damage():
     assert [run.id for run in runs] == ["a"]
     assert "entity" in runs.problems[0].cause
     assert runs.problems[1].place == "line 2"
+
+
+def test_a_claude_code_fork_and_the_cost_that_a_session_states():
+    def cost(total):
+        return {"type": "cost-state", "totalCostUSD": total}
+
+    save("p/s1.jsonl", claude("1", "assistant", use("Read")), cost(0.5))
+    copy = claude("1", "assistant", use("Read"), "s2", requestSessionId="s1")
+    save("p/s2.jsonl", copy, claude("2", "assistant", use("Edit"), "s2"), cost(0.7))
+    save("p/s3.jsonl", claude("3", "assistant", "Hi", "s3"), cost(0.1), claude("4", "assistant", "More", "s3"))
+    runs = whole("p")
+    assert (calls(*runs), [run.usage and run.usage.cost_usd for run in runs]) == (["Read", "Edit"], [0.5, None, None])
+
+
+def test_harbor_steps_invalid_rewards_and_an_unfinished_job():
+    trial = {"task_name": "t", "agent_info": {"name": "oracle"}, "verifier_result": {"rewards": {"reward": 1}}}
+    outage = {"exception_info": {"exception_type": "ApiError"}}
+    steps = [{"step_name": name, "agent_result": {"n_input_tokens": 5}} for name in ("write", "check")]
+    save("job/result.json", {"n_total_trials": 4, "stats": {"n_pending_trials": 2}})
+    save("job/a/result.json", {**trial, "trial_name": "a", "step_results": steps})
+    for name in ("write", "check"):
+        save(f"job/a/steps/{name}/agent/trajectory.json", atif(name))
+    save("job/a/user-agent/trajectory.json", atif("ask"))
+    save("job/b/result.json", {**trial, "trial_name": "b", "step_results": [outage], "reward_valid": False})
+    runs = read("job")
+    first, second = runs
+    assert (outcomes([first, second]), calls(first), first.usage.input_tokens) == ("pe", ["write", "check"], 10)
+    assert (first.model, runs.problems[0].cause) == ("oracle", "the job did not finish: 2 trials had not ended.")
+
+
+def test_openhands_driving_another_agent():
+    event = {"kind": "ACPToolCallEvent", "source": "agent", "tool_call_id": "c", "title": "ls", "tool_kind": "execute"}
+    ended = {**event, "status": "failed", "raw_input": {"command": "ls"}, "raw_output": "no"}
+    (run,) = whole(save("events.jsonl", {**event, "status": "pending"}, ended))
+    assert (calls(run), failures(run)) == (["execute"], 1)
+    assert run.messages[0].tool_calls[0].parsed_arguments() == {"command": "ls"}

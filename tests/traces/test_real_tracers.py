@@ -8,57 +8,14 @@ from pathlib import Path
 import pytest
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.export import ConsoleSpanExporter
 
 from truerun.formats import ReadOptions, read, zstd
 from truerun.formats.traces.otlp import spans_of_json, spans_of_protobuf
 from truerun.formats.traces.span_run import run_of_trace
 
+from support.spans import three_traces
 from support.traces import calls, failures, outcomes, save, whole
-
-
-def record(*, content=True):
-    """Three traces: a pass, a run that gets past a failed tool, and a crash."""
-    exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-
-    def span(operation, **attributes):
-        named = {key.replace("__", "."): value for key, value in attributes.items()}
-        tracer = provider.get_tracer("shop")
-        return tracer.start_as_current_span(operation, attributes={"gen_ai.operation.name": operation, **named})
-
-    def chat(history, part):
-        reply = {"role": "assistant", "parts": [part]}
-        told = {"gen_ai__input__messages": json.dumps(history), "gen_ai__output__messages": json.dumps([reply])}
-        with span("chat", gen_ai__request__model="m1", gen_ai__usage__input_tokens=10, **(told if content else {})):
-            history.append(reply)
-
-    def agent(story):
-        history = [{"role": "user", "parts": [{"type": "text", "content": "Refund order 7."}]}]
-        with span("invoke_agent", truerun__task="refund", gen_ai__usage__input_tokens=30) as root:
-            for turn in range(2):  # the same call twice, with the same id
-                chat(history, {"type": "tool_call", "id": "c", "name": "refund", "arguments": {"order": 7}})
-                try:
-                    with span("execute_tool", gen_ai__tool__name="refund", gen_ai__tool__call__id="c"):
-                        if story == "recovers" and turn == 0:
-                            raise TimeoutError("slow")
-                except TimeoutError:
-                    pass
-                history.append({"role": "tool", "parts": [{"type": "tool_call_response", "id": "c", "response": "ok"}]})
-            chat(history, {"type": "text", "content": "Done."})
-            if story == "crashes":
-                raise RuntimeError("out of memory")
-            root.set_attribute("truerun.passed", story == "passes")
-
-    agent("passes")
-    agent("recovers")
-    with pytest.raises(RuntimeError):
-        agent("crashes")
-    with provider.get_tracer("web").start_as_current_span("GET /health"):
-        pass
-    return exporter.get_finished_spans()
 
 
 def bodies(spans):
@@ -87,7 +44,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_every_envelope_gives_the_same_runs(writer):
-    spans = record()
+    spans = three_traces()
     Path("spans").write_bytes(WRITERS[writer](spans))
     runs = whole("spans")
     assert (outcomes(runs), len(calls(*runs)), failures(*runs)) == ("pfe", 6, 1)
@@ -98,13 +55,13 @@ def test_every_envelope_gives_the_same_runs(writer):
 
 
 def test_a_trace_without_content_says_so_and_keeps_its_calls():
-    Path("spans.pb").write_bytes(WRITERS["request"](record(content=False)))
+    Path("spans.pb").write_bytes(WRITERS["request"](three_traces(content=False)))
     runs = whole("spans.pb")
     assert ([run.content_recorded for run in runs], len(calls(*runs))) == ([False] * 3, 6)
 
 
 def test_spans_may_come_twice_and_in_any_order():
-    request = encode_spans(record()[:6])
+    request = encode_spans(three_traces()[:6])
     spans = list(spans_of_protobuf(request.SerializeToString()))
     assert spans == list(spans_of_json(MessageToDict(request)))
     expected = run_of_trace(spans)
@@ -114,14 +71,14 @@ def test_spans_may_come_twice_and_in_any_order():
 
 
 def test_a_cut_off_file_keeps_its_whole_batches():
-    Path("spans.pb").write_bytes(WRITERS["joined requests"](record())[:-5])
+    Path("spans.pb").write_bytes(WRITERS["joined requests"](three_traces())[:-5])
     runs = read("spans.pb")
     assert outcomes(runs) == "pfe"
     assert "cut off" in runs.problems[0].cause
 
 
 def test_fields_can_name_any_attribute():
-    Path("spans.pb").write_bytes(WRITERS["request"](record()))
+    Path("spans.pb").write_bytes(WRITERS["request"](three_traces()))
     assert whole("spans.pb", options=ReadOptions(fields={"domain": "truerun.task"}))[0].domain == "refund"
 
 

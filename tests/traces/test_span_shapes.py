@@ -9,6 +9,7 @@ import pytest
 from truerun.errors import InputError
 from truerun.formats import ReadOptions
 from truerun.formats.traces import dialects
+from truerun.model import Usage
 
 from support.traces import calls, failures, outcomes, save, whole
 
@@ -169,3 +170,75 @@ def test_langsmith_bulk_export():
     save("rows.jsonl", model)
     duckdb.sql("COPY (SELECT * FROM 'rows.jsonl') TO 'runs.parquet'")
     assert calls(*whole("runs.parquet")) == ["ls"]
+
+
+def test_langfuse_batch_export_with_json_cells_and_score_columns():
+    row = {"id": "t", "timestamp": "2026-01-01T00:00:00.000Z", "name": "n", "tags": ["a"], "bookmarked": False}
+    rows = [{**row, "input": "Hi", "correct": [0]}, {**row, "id": "u", "input": "", "correct": ""}]
+    with Path("t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(map(json.dumps, each.values()) for each in rows)])
+    for path in ("t.csv", save("t.json", rows)):
+        runs = whole(path)
+        assert ([run.id for run in runs], outcomes(runs)) == (["t", "u"], "fu")
+        assert runs[0].metadata["scores"] == {"correct": 0}
+
+
+def test_langfuse_parquet_with_maps_and_zoned_times():
+    import duckdb
+
+    duckdb.sql(
+        "COPY (SELECT 'o' id, 't' trace_id, 'GENERATION' \"type\", TIMESTAMPTZ '2026-01-01 00:00:00+00' start_time,"
+        " MAP {'input': 6, 'input_cache_read': 4} usage_details, 0.5::DECIMAL(18, 12) total_cost,"
+        " MAP {'dataset_item_id': 'd1'} metadata, 'Hi' \"output\") TO 'o.parquet'"
+    )
+    (run,) = whole("o.parquet")
+    assert (run.task, run.usage.input_tokens, run.usage.cached_tokens, run.usage.cost_usd) == ("d1", 10, 4, 0.5)
+
+
+def test_a_score_of_the_trace_comes_before_one_of_a_step():
+    score = {"trace_id": "t", "name": "correct", "source": "API", "data_type": "NUMERIC"}
+    of_step = {**score, "observation_id": "o1", "value": 1, "timestamp": "2026-01-03"}
+    assert outcomes(whole(save("a.jsonl", *OBSERVATIONS, of_step))) == "p"
+    assert outcomes(whole(save("b.jsonl", *OBSERVATIONS, of_step, {**score, "value": 0}))) == "f"
+
+
+@pytest.mark.parametrize(
+    "used",
+    [
+        {"input": 60, "input_cache_read": 40, "output": 10, "total": 110},
+        {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 40}},
+    ],
+)
+def test_spans_of_the_langfuse_sdk(used):
+    own = {"type": "generation", "model.name": "m", "usage_details": json.dumps(used), "cost_details": '{"input": 2}'}
+    attributes = {f"langfuse.observation.{key}": value for key, value in own.items()}
+    (run,) = whole(save("s.json", [span(1, {**attributes, "langfuse.trace.metadata.task_id": '"t7"'})]))
+    assert (run.task, run.model) == ("t7", "m")
+    assert run.usage == Usage(input_tokens=100, output_tokens=10, cached_tokens=40, cost_usd=2, seconds=1)
+
+
+@pytest.mark.parametrize(("start", "tokens"), [(1003, 100), (1010, 200)])
+def test_a_request_that_two_tracers_record_side_by_side_counts_once(start, tokens):
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.response.id": "r", "gen_ai.usage.input_tokens": 100}
+    spans = [span(1, chat, end_time=1006), span(2, chat, start_time=start, end_time=start + 1)]
+    assert whole(save("s.json", spans))[0].usage.input_tokens == tokens
+
+
+def test_a_call_among_openinference_contents_is_no_text():
+    reply = {
+        "contents.0.message_content.text": "Looking.",
+        "contents.1.message_content.type": "tool_use",
+        "contents.1.tool_call.function.name": "ls",
+        "tool_calls.0.tool_call.function.name": "ls",
+    }
+    keys = {f"llm.output_messages.0.message.{key}": value for key, value in reply.items()}
+    (run,) = whole(save("s.json", [span(1, {"openinference.span.kind": "LLM", **keys})]))
+    assert (run.messages[0].content, calls(run)) == ("Looking.", ["ls"])
+
+
+@pytest.mark.parametrize(
+    "result", ["Error: gone", '"Error: gone"', '{"output":"Error: gone"}', '[{"text": "Error: gone"}]']
+)
+def test_a_result_loses_its_tracers_wrapping(result):
+    (run,) = whole(save("s.json", [span(1, {"gen_ai.tool.name": "ls", "gen_ai.tool.call.result": result})]))
+    assert (run.messages[1].content, failures(run)) == ("Error: gone", 1)

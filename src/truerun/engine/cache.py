@@ -51,8 +51,10 @@ class Cache:
     def state_of(self, part: Part) -> str | None:
         """Taken before the part is read, so that a write during the reading makes the entry stale."""
         with suppress(OSError):
-            content = f"{part.size} {part.first_line} {part.checksum}" if part.format else storage.stamp(part.path)
-            return f"{self._code} {part.format} {content}"
+            if part.format:
+                return f"{self._code} {part.format} {part.size} {part.first_line} {part.checksum}"
+            stamps = [(path, storage.stamp(path)) for path in part.files or [part.path]]
+            return f"{self._code} {_digest(repr((stamps, part.traces)).encode())}"
         return None
 
     def get(self, part: Part, state: str | None) -> PartResult | None:
@@ -75,7 +77,7 @@ class Cache:
                 file.write(_digest(data).encode() + data)
 
     def _file(self, part: Part) -> Path:
-        name = repr((self._job, storage.identity(part.path), part.path, part.named, part.start))
+        name = repr((self._job, storage.identity(part.path), part.path, part.named, part.start, bool(part.traces)))
         return self._folder / f"{_digest(name.encode())}.part"
 
 

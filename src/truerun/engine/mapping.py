@@ -18,7 +18,7 @@ from truerun.engine.cache import Cache, PartResult
 from truerun.formats import ReadOptions, Runs, storage, zstd
 from truerun.formats.inventory import Intake
 from truerun.formats.parts import PART_BYTES, FileReport, Part, read_part, split
-from truerun.formats.reading import Place, files_of
+from truerun.formats.reading import Place, files_of, overlaps_of
 from truerun.model import Run, RunHeader
 
 StandIn = TypeVar("StandIn", bound=RunHeader)
@@ -54,8 +54,10 @@ class _Job(Generic[StandIn]):
 
     def _read(self, part: Part, tick: Callable[[int], None] | None) -> PartResult:
         result = PartResult(FileReport(part.path), [])
-        prefix = "" if "://" in part.path or Path(part.path).is_absolute() else self.folder
-        located = msgspec.structs.replace(part, path=prefix + part.path)
+        located = msgspec.structs.replace(
+            part, path=self._locate(part.path), files=tuple(map(self._locate, part.files))
+        )
+        prefix = located.path.removesuffix(part.path)
         reduced = ((mark, self.reduce(run)) for mark, run in read_part(located, self.options, result.report))
         while batch := list(islice(reduced, _BATCH_RUNS)):
             result.batches.append(zstd.compress(msgspec.msgpack.encode(batch, enc_hook=str), 1))
@@ -63,6 +65,9 @@ class _Job(Generic[StandIn]):
                 tick(result.report.runs)
         result.report.problems = [(path.removeprefix(prefix), cause, at) for path, cause, at in result.report.problems]
         return result
+
+    def _locate(self, path: str) -> str:
+        return path if "://" in path or Path(path).is_absolute() else self.folder + path
 
 
 def map_runs(
@@ -74,34 +79,31 @@ def map_runs(
     """
     decode = msgspec.msgpack.Decoder(list[tuple[int, kind]]).decode  # type: ignore[valid-type]
     intake = Intake(runs.options)
-    for result in _without_absorbed(_results(runs, reduce, engine), len(files_of(runs))):
-        for batch in result.batches:
-            for mark, stand_in in decode(zstd.decompress(batch)):
-                intake.admit(stand_in)
-                yield (result.report.path, mark), stand_in
+    results: Iterable[PartResult] = _results(files_of(runs), reduce, runs.options, engine)
+    if len(files_of(runs)) > 1:  # a later file may overlap an earlier one, so the compressed results wait for the end
+        results = list(results)
+    overlaps = overlaps_of(runs, (result.report for result in results))
+    if overlaps.joins:
+        results = chain(results, _results(overlaps.joins, reduce, runs.options, engine))
+    for result in (result for result in results if overlaps.stands_alone(result.report.path)):
+        while result.batches:
+            for mark, stand_in in decode(zstd.decompress(result.batches.pop(0))):
+                if overlaps.is_whole(result.report, mark):
+                    intake.admit(stand_in)
+                    yield (result.report.path, mark), stand_in
+        overlaps.discount(result.report)
         intake.add(result.report)
     runs.inventory, runs.problems = intake.close(runs.paths)
 
 
-def _without_absorbed(results: Iterator[PartResult], files: int) -> Iterator[PartResult]:
-    """A later file may absorb an earlier one, so with several files the compressed results wait for the end."""
-    if files == 1:
-        yield from results
-        return
-    held = deque(results)
-    absorbed = {path for result in held for path in result.report.absorbed}
-    while held:
-        result = held.popleft()
-        if not absorbed or storage.identity(result.report.path) not in absorbed:
-            yield result
-
-
-def _results(runs: Runs, reduce: Callable[[Run], StandIn], engine: Engine) -> Iterator[PartResult]:
-    sizes = {file.path: _size(file.path) for file in files_of(runs)}
-    job = _Job(reduce, runs.options, f"{Path.cwd()}{os.sep}" if engine.scheduler else "")
-    cache = Cache(pickle.dumps((reduce, runs.options))) if engine.cache else None
+def _results(
+    wholes: list[Part], reduce: Callable[[Run], StandIn], options: ReadOptions, engine: Engine
+) -> Iterator[PartResult]:
+    sizes = {whole.path: sum(map(_size, whole.files or [whole.path])) for whole in wholes}
+    job = _Job(reduce, options, f"{Path.cwd()}{os.sep}" if engine.scheduler else "")
+    cache = Cache(pickle.dumps((reduce, options))) if engine.cache else None
     progress = _Progress(engine.on_progress, sum(sizes.values()))
-    parts = (part for file in files_of(runs) for part in split(file, runs.options))
+    parts = (part for whole in wholes for part in split(whole, options))
     opening = list(islice(parts, 2))
     executor, elsewhere = _executor(engine, sizes, divisible=len(opening) > 1)
 

@@ -5,7 +5,6 @@ from collections import Counter
 import msgspec
 
 from truerun.errors import InputError
-from truerun.formats import storage
 from truerun.formats.options import ReadOptions
 from truerun.formats.outcomes import Outcomes
 from truerun.formats.parts import FileReport
@@ -13,6 +12,8 @@ from truerun.model import RunHeader
 
 
 class FileRead(msgspec.Struct):
+    """A file, the name of its format, and how many runs it gave."""
+
     path: str
     format: str
     runs: int
@@ -42,27 +43,26 @@ class Intake:
     """Gives each run a unique id and its joined outcome, in reading order, and keeps the files' reports."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.reports: list[FileReport] = []
+        self._reports: dict[str, FileReport] = {}
         self._outcomes = Outcomes(options.outcomes, options) if options.outcomes else None
         self._uses: dict[str, int] = {}
 
     def admit(self, run: RunHeader) -> None:
         if self._outcomes:
             self._outcomes.apply(run)
-        uses = self._uses[run.id] = self._uses.get(run.id, 0) + 1
-        if uses > 1:
-            run.id = f"{run.id}~{uses}"
+        given = run.id
+        while run.id in self._uses:
+            self._uses[given] += 1
+            run.id = f"{given}~{self._uses[given]}"
+        self._uses[run.id] = 1
 
     def add(self, report: FileReport) -> None:
-        if self.reports and self.reports[-1].path == report.path:
-            self.reports[-1].extend(report)
-        else:
-            self.reports.append(report)
+        if (earlier := self._reports.setdefault(report.path, report)) is not report:
+            earlier.extend(report)
 
     def close(self, paths: list[str]) -> tuple[Inventory, list[InputError]]:
         """Raises InputError if there was no run at all, or no outcome found its run."""
-        absorbed = {path for report in self.reports for path in report.absorbed}
-        reports = [report for report in self.reports if not absorbed or storage.identity(report.path) not in absorbed]
+        reports = self._reports.values()
         problems = [InputError(*problem) for report in reports for problem in report.problems]
         if not self._uses:
             raise problems[0] if problems else InputError(", ".join(paths), "there are no runs here.")

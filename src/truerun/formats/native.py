@@ -23,7 +23,7 @@ def read_record(record: Any, source: Source) -> Run:
     if record.get("truerun", VERSION) != VERSION:
         raise ValueError(f"this run is in format version {record['truerun']}. Upgrade truerun to read it.")
     run = fields.read_run(record, source)
-    if "system" in run.metadata and run.messages:  # Anthropic keeps it outside the messages
+    if "system" in record and run.messages:  # Anthropic keeps it outside the messages
         run.messages[:0] = chat.read_messages([{"role": "system", "content": run.metadata.pop("system")}])
     return run
 

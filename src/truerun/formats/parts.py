@@ -13,6 +13,7 @@ from truerun.errors import InputError
 from truerun.formats import limits, registry, storage
 from truerun.formats.options import ReadOptions
 from truerun.formats.source import SHAPE_ERRORS, Format, Source, describe
+from truerun.formats.traces.trace_reader import TraceIndex, TraceReader, runs_across
 from truerun.model import Run
 
 PART_BYTES = 4 * limits.MEGABYTE
@@ -23,7 +24,10 @@ _UNKNOWN = "not a format that truerun knows. Name your own fields with --field t
 
 
 class Part(msgspec.Struct, frozen=True):
-    """A whole file or, with `format`, some whole lines of one: in `data`, or `size` bytes from `start`."""
+    """A whole file or, with `format`, some whole lines of one: in `data`, or `size` bytes from `start`.
+
+    With `traces`, it is those traces, whose spans lie in `files`. Their runs count under `path`.
+    """
 
     path: str
     named: bool
@@ -33,6 +37,8 @@ class Part(msgspec.Struct, frozen=True):
     first_line: int = 1
     checksum: int = 0
     data: bytes | None = None
+    files: tuple[str, ...] = ()
+    traces: tuple[str, ...] = ()
 
 
 class FileReport(msgspec.Struct):
@@ -45,6 +51,7 @@ class FileReport(msgspec.Struct):
     notes: dict[str, int] = {}
     absorbed: list[str] = []
     consulted: list[str] = []
+    traces: TraceIndex = msgspec.field(default_factory=TraceIndex)
 
     def extend(self, later: "FileReport") -> None:
         self.runs += later.runs
@@ -61,7 +68,7 @@ def split(whole: Part, options: ReadOptions) -> Iterator[Part]:
     source = Source(whole.path, options)
     start, line = 0, 1
     try:
-        large = storage.size(whole.path) > PART_BYTES // 4
+        large = not whole.traces and storage.size(whole.path) > PART_BYTES // 4
         found = registry.recognise(source) if large and source.is_json_lines else None
         if found and is_line_by_line(source, found) and source.encoding == "utf-8":
             with source.open() as file:
@@ -90,9 +97,17 @@ def _line_breaks(block: bytes) -> int:
 
 
 def read_part(part: Part, options: ReadOptions, report: FileReport) -> Iterator[tuple[int, Run]]:
-    """Each run with its mark (its line, or else its position), filling in `report` on the way."""
+    """Each run with its mark, filling in `report` on the way.
+
+    A mark is the run's line, or else its position in the file, or for a joined trace its position below zero.
+    """
     source = Source(part.path, options)
     with _reporting(source, report):
+        if part.traces:
+            for run in _joined_runs(part, source):
+                report.runs += 1
+                yield -report.runs, run
+            return
         found = registry.named(part.format) if part.format else registry.recognise(source)
         if found is None:
             # Folders of runs also hold settings and schemas, so sound JSON of another shape is only skipped.
@@ -105,14 +120,36 @@ def read_part(part: Part, options: ReadOptions, report: FileReport) -> Iterator[
             source.only_lines = enumerate(BytesIO(part.data or _read_span(source, part)), part.first_line)
         elif part.first_line > 1:
             source.only_lines = (line for line in source.lines() if line[0] >= part.first_line)
-        for mark, run in marked_runs(source, found):
+        for mark, run in marked_runs(source, found, report.traces):
             report.runs += 1
             yield mark, run
 
 
-def marked_runs(source: Source, found: Format) -> Iterator[tuple[int, Run]]:
+def survey(whole: Part, options: ReadOptions) -> FileReport:
+    """Only how a file may overlap with others: the files that it absorbs, and the traces that it has."""
+    source, report = Source(whole.path, options), FileReport(whole.path)
+    with _reporting(source, report):
+        found = registry.recognise(source)
+        if found and isinstance(found.read, TraceReader):
+            found.read.survey(source, report.traces)
+        elif found and found.joins_files:
+            for _ in found.read(source):
+                pass
+    return report
+
+
+def _joined_runs(part: Part, source: Source) -> Iterator[Run]:
+    formats = {path: registry.recognise(Source(path, source.options)) for path in part.files}
+    files = [(path, found.read) for path, found in formats.items() if found and isinstance(found.read, TraceReader)]
+    for run in runs_across(files, set(part.traces), source):
+        source.note("A trace whose spans lie in several files is one run")
+        yield run
+
+
+def marked_runs(source: Source, found: Format, index: TraceIndex | None = None) -> Iterator[tuple[int, Run]]:
     by_line = is_line_by_line(source, found)
-    for position, run in enumerate(found.read(source), 1):
+    runs = found.read(source, index) if isinstance(found.read, TraceReader) else found.read(source)
+    for position, run in enumerate(runs, 1):
         mark = source.line if by_line else position
         if not run.id and run.task is not None and run.trial is not None:
             run.id = f"{run.model}/{run.task}/{run.trial}" if run.model else f"{run.task}/{run.trial}"

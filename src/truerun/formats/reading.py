@@ -10,7 +10,8 @@ from truerun.errors import InputError, TruerunError
 from truerun.formats import fields, registry, storage
 from truerun.formats.inventory import Intake, Inventory
 from truerun.formats.options import ReadOptions
-from truerun.formats.parts import FileReport, Part, is_line_by_line, marked_runs, read_part
+from truerun.formats.overlaps import Overlaps
+from truerun.formats.parts import FileReport, Part, is_line_by_line, marked_runs, read_part, survey
 from truerun.formats.source import SHAPE_ERRORS, Source
 from truerun.model import Run
 
@@ -35,17 +36,19 @@ class Runs:
         self.problems: list[InputError] = []
         self.inventory = Inventory()
         self._files = self._list_files()
+        self._joins: list[Part] = []
 
     def __iter__(self) -> Iterator[Run]:
         intake = Intake(self.options)
-        absorbed = self._absorbed_files()
-        for part in self._files:
-            if absorbed and storage.identity(part.path) in absorbed:
-                continue
+        # A run that was handed out cannot be taken back, so overlaps are found first.
+        overlaps = overlaps_of(self, (survey(part, self.options) for part in self._files))
+        for part in [*(file for file in self._files if overlaps.stands_alone(file.path)), *overlaps.joins]:
             report = FileReport(part.path)
-            for _, run in read_part(part, self.options, report):
-                intake.admit(run)
-                yield run
+            for mark, run in read_part(part, self.options, report):
+                if overlaps.is_whole(report, mark):
+                    intake.admit(run)
+                    yield run
+            overlaps.discount(report)
             intake.add(report)
         self.inventory, self.problems = intake.close(self.paths)
 
@@ -60,21 +63,12 @@ class Runs:
             found.pop(storage.identity(self.options.outcomes), None)
         return list(found.values())
 
-    def _absorbed_files(self) -> set[str]:
-        """A run that was handed out cannot be taken back, so files that belong to others are found first."""
-        absorbed: set[str] = set()
-        for part in self._files if len(self._files) > 1 else ():
-            source = Source(part.path, self.options)
-            with suppress(InputError, *SHAPE_ERRORS):  # met again, and reported, in the real pass
-                if (found := registry.recognise(source)) and found.joins_files:
-                    for _ in found.read(source):
-                        pass
-            absorbed |= source.absorbed - {storage.identity(part.path)}
-        return absorbed
-
 
 def read(*paths: str | os.PathLike[str], options: ReadOptions | None = None) -> Runs:
-    """The runs in files, folders, globs or fsspec URLs, in any known format. Reading is lazy."""
+    """The runs in files, folders, globs or fsspec URLs, in any known format.
+
+    The files are listed now, and read in each loop over the result. A path that does not exist raises InputError.
+    """
     return Runs([os.fspath(path) for path in paths], options or ReadOptions())
 
 
@@ -82,12 +76,23 @@ def files_of(runs: Runs) -> list[Part]:
     return runs._files
 
 
+def overlaps_of(runs: Runs, reports: Iterable[FileReport]) -> Overlaps:
+    """`reports` are not asked for if there is only one file. The joins are kept for `fetch`."""
+    overlaps = Overlaps(reports if len(runs._files) > 1 else ())
+    runs._joins = overlaps.joins
+    return overlaps
+
+
 def fetch(runs: Runs, places: Iterable[Place]) -> dict[Place, Run]:
     """Read some runs again. One that is gone from its file is left out."""
     marks: defaultdict[str, set[int]] = defaultdict(set)
+    joined_marks: defaultdict[str, set[int]] = defaultdict(set)
     for path, mark in places:
-        marks[path].add(mark)
+        (marks if mark > 0 else joined_marks)[path].add(mark)
     fetched: dict[Place, Run] = {}
+    for part in (part for part in runs._joins if part.path in joined_marks):
+        joined = read_part(part, runs.options, FileReport(part.path))
+        fetched.update(((part.path, mark), run) for mark, run in joined if mark in joined_marks[part.path])
     for path, wanted in marks.items():
         with suppress(InputError, *SHAPE_ERRORS):
             fetched.update(((path, mark), run) for mark, run in _runs_at(Source(path, runs.options), wanted))

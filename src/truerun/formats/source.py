@@ -1,6 +1,5 @@
 """One input file, as a format's reader sees it."""
 
-import codecs
 import glob
 import gzip
 import io
@@ -108,13 +107,10 @@ class Source:
     def read_bytes(self, limit: int = limits.MAX_RECORD_BYTES) -> bytes:
         """The whole file, for formats that cannot stream."""
         with self.open() as file:
-            chunks, size = [], 0
-            while size <= limit and (chunk := file.read(16 * limits.MEGABYTE)):
-                chunks.append(chunk)
-                size += len(chunk)
-        if size > limit:
+            data = file.read(limit + 1)
+        if len(data) > limit:
             raise InputError(self.path, limits.too_large("the file", limit))
-        return b"".join(chunks)
+        return data
 
     @cached_property
     def head(self) -> bytes:
@@ -163,8 +159,12 @@ class Source:
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """The numbered lines, in UTF-8. One past the size limit comes cut short, just over it."""
         with self.open() as file:
-            recoded = file if self.encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", self.encoding)
-            yield from enumerate(iter(partial(recoded.readline, limits.MAX_RECORD_BYTES + 1), b""), 1)
+            if self.encoding == "utf-8":
+                yield from enumerate(iter(partial(file.readline, limits.MAX_RECORD_BYTES + 1), b""), 1)
+                return
+            text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape", newline="\n")
+            for number, line in enumerate(iter(partial(text.readline, limits.MAX_RECORD_BYTES + 1), ""), 1):
+                yield number, line.encode(errors="surrogateescape")
 
     def _records(self, on_fault: Callable[[JsonFault], None]) -> Iterator[Record]:
         try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from truerun.formats.source import Format, Source
 from truerun.formats.traces.claude_session import Session
-from truerun.formats.traces.scalars import dig, text
+from truerun.formats.traces.scalars import best_usage, dig, first_of, text
 from truerun.model import Run
 
 _Line = tuple[Source, int, dict[str, Any]]
@@ -29,7 +29,7 @@ def _is_transcript(source: Source) -> bool:
 def _read_transcript(source: Source) -> Iterator[Run]:
     stem = source.name.partition(".")[0]
     lines = list(_lines(source))
-    session = Session(source)
+    session = Session()
     is_sub_agent = stem.startswith("agent-")
     if is_sub_agent and any(text(dig(line, "message", "content")) == "Warmup" for _, _, line in lines[:1]):
         source.note("An agent that only warms the cache is not a run")
@@ -46,6 +46,8 @@ def _read_transcript(source: Source) -> Iterator[Run]:
     if run := session.run():
         own = next((line["sessionId"] for _, _, line in reversed(lines) if line.get("sessionId")), run.id)
         run.id = stem if is_sub_agent else str(own)
+        if not copied:  # a fork's total includes its parent's
+            run.usage = best_usage(session.stated_cost, run.usage)
         yield run
     else:
         source.note("A session with no message is not a run")
@@ -61,10 +63,10 @@ def _lines(source: Source) -> Iterator[_Line]:
 
 def _copied_lines(lines: list[_Line], stem: str, source: Source) -> set[str]:
     """A resumed or forked session opens with another's lines. They count there, if that file is at hand."""
-    origins = {str(dig(line, "forkedFrom", "sessionId") or line.get("sessionId")) for _, _, line in lines}
+    origins = {_origin(line) for _, _, line in lines}
     copied = set()
     if stem in {str(line.get("sessionId")) for _, _, line in lines}:
-        for origin in sorted(origins - {stem, "None"}):
+        for origin in sorted(origins - {stem, ""}):
             if _SAFE_ID.fullmatch(origin) and (other := source.sibling(f"{origin}.jsonl")):
                 source.note("History copied from another session counts there")
                 copied |= {
@@ -73,6 +75,11 @@ def _copied_lines(lines: list[_Line], stem: str, source: Source) -> set[str]:
                     if line.get("uuid") and line.get("sessionId") == origin
                 }
     return copied
+
+
+def _origin(line: dict[str, Any]) -> str:
+    """The session in which a line was first written. A fork gives its copies its own `sessionId`."""
+    return str(dig(line, "forkedFrom", "sessionId") or first_of(line, "requestSessionId", "sessionId") or "")
 
 
 def _sub_agent_files(lines: list[_Line], stem: str, source: Source, session: Session) -> list[Source]:
@@ -108,16 +115,12 @@ def _is_stream(source: Source) -> bool:
 
 
 def _read_stream(source: Source) -> Iterator[Run]:
-    session = Session(source)
+    session = Session()
     for _, number, line in _lines(source):
         with source.reading(f"line {number}"):
-            if (
-                session.id
-                and line.get("session_id")
-                and line["session_id"] != session.id
-                and not line.get("parent_tool_use_id")
-            ):
-                ended, session = session, Session(source)
+            own = None if line.get("parent_tool_use_id") else line.get("session_id")
+            if session.id and own and own != session.id:
+                ended, session = session, Session()
                 yield from filter(None, [ended.run()])
             session.add(line)
     yield from filter(None, [session.run()])

@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 from truerun.formats import chat
-from truerun.formats.source import Source
 from truerun.formats.traces import scalars
 from truerun.formats.traces.agents import AgentNames, name_main_agent
 from truerun.formats.traces.scalars import dig, first_of, nanoseconds, text
@@ -14,13 +13,14 @@ from truerun.model import Message, Run, Usage
 class Session:
     """Takes the lines of a transcript or of `--output-format stream-json`, in order.
 
-    `agent_kinds` gives the kind of a sub-agent by its id, where a side file says it.
+    `agent_kinds` gives the kind of a sub-agent by its id, where a side file says it. `stated_cost` is the
+    total that the session wrote when it closed, unless it went on after that.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self) -> None:
         self.id: str | None = None
         self.agent_kinds: dict[str, Any] = {}
-        self._source = source
+        self.stated_cost: Usage | None = None
         self._messages: list[Message] = []
         self._replies: dict[str, Message] = {}
         self._usage: dict[object, Usage | None] = {}
@@ -44,12 +44,12 @@ class Session:
         if kind in ("user", "assistant"):
             self._moments.append(nanoseconds(line.get("timestamp")))
             self._add_message(line, agent)
+        elif kind == "cost-state" and not line.get("hasUnknownModelCost"):
+            self.stated_cost = scalars.usage(cost=line.get("totalCostUSD"))
         elif kind == "result":
             self._result = line
         elif dig(line, "attachment", "type") == "queued_command":  # typed while the agent worked
             self._messages.append(Message("user", chat.text_of(line["attachment"].get("prompt")), agent=agent))
-        elif kind != "system":
-            self._source.note(f"Lines of the kind {str(kind)[:40]} hold no message")
 
     def run(self) -> Run | None:
         result = self._result
@@ -127,6 +127,7 @@ class Session:
             if reply_id:
                 self._replies[reply_id] = part
         if part.role == "assistant":
+            self.stated_cost = None
             self._usage[reply_id or len(self._usage)] = chat.add_usage(
                 chat.read_usage(body.get("usage")), scalars.usage(cost=line.get("costUSD"))
             )

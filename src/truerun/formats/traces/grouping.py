@@ -13,6 +13,7 @@ from truerun.formats.traces.span_run import run_of_trace
 from truerun.formats.traces.spans import Span
 from truerun.model import Message, Run
 
+NOT_A_RUN = "A trace with no model, tool or agent span is not a run"
 _LATEST = 2**63 - 1
 
 
@@ -44,20 +45,17 @@ def grouped(items: Iterable[tuple[str, int, Any]], source: Source) -> Iterator[t
         raise InputError(source.path, f"its spans could not be sorted in the temporary folder ({error}).") from None
 
 
-def runs_of_spans(spans: Iterable[Span], source: Source) -> Iterator[Run]:
-    return runs_of_traces(grouped(((span.trace_id, span.start, span) for span in spans), source), source)
-
-
-def runs_of_traces(traces: Iterable[tuple[str, Iterable[Span]]], source: Source) -> Iterator[Run]:
+def runs_of_traces(traces: Iterable[tuple[str, Iterable[Span]]], source: Source) -> Iterator[tuple[str, Run]]:
+    """Each run with the id of its trace."""
     earlier: set[int] = set()
     for trace_id, spans in traces:
         run = None
         with source.reading(f"trace {values.quoted(trace_id)}"):
             run = run_of_trace(_sharing_history(spans), earlier=earlier)
             if run is None:
-                source.note("A trace with no model, tool or agent span is not a run")
+                source.note(NOT_A_RUN)
         if run:
-            yield apply_labels(run, source)
+            yield trace_id, apply_labels(run, source)
 
 
 def _sharing_history(spans: Iterable[Span]) -> Iterator[Span]:

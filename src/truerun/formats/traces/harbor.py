@@ -10,9 +10,19 @@ from truerun.formats.source import Format, Source
 from truerun.formats.traces import atif, scalars
 from truerun.formats.traces.labels import set_verdict
 from truerun.formats.traces.scalars import dig, mapping, nanoseconds, text
-from truerun.model import Run
+from truerun.model import Run, Usage
+from truerun.text.escaping import counted
 
 _USAGE_KEYS = ("n_input_tokens", "n_output_tokens", "n_cache_tokens", "cost_usd")
+_TRIAL_FILES = (
+    "agent/**/*",
+    "user-agent/**/*",
+    "verifier/**/*",
+    "steps/**/*",
+    "artifacts/**/*",
+    "config.json",
+    "lock.json",
+)
 
 
 def _is_trial(record: dict[str, Any]) -> bool:
@@ -25,21 +35,28 @@ def _read_trials(source: Source) -> Iterator[Run]:
             run = Run(content_recorded=False)
             if source.name == "result.json":
                 _absorb_trial(source, "")
-                run = _transcript(source) or run
+                run = _transcript(source, _steps(record.value)) or run
             yield _with_result(run, record.value, source, "")
 
 
 def _absorb_trial(source: Source, trial: str) -> None:
     """The agent's own logs and the verifier's reports would otherwise count as further runs."""
-    for pattern in ("agent/**/*", "verifier/**/*", "steps/**/*", "artifacts/**/*", "config.json", "lock.json"):
+    for pattern in _TRIAL_FILES:
         for other in source.siblings(trial + pattern):
             if storage.identity(other.path) != storage.identity(source.path):
                 source.absorb(other)
 
 
-def _transcript(source: Source) -> Run | None:
+def _steps(result: dict[str, Any]) -> list[dict[str, Any]]:
+    """A task of several steps has its tokens, time and crashes on each step, and not on the trial."""
+    return result.get("step_results") or [result]
+
+
+def _transcript(source: Source, steps: list[dict[str, Any]]) -> Run | None:
     run = None
-    for file in source.siblings("agent/trajectory.json") or source.siblings("steps/*/agent/trajectory.json"):
+    order = {step.get("step_name"): number for number, step in enumerate(steps)}
+    files = source.siblings("agent/trajectory.json") or source.siblings("steps/*/agent/trajectory.json")
+    for file in sorted(files, key=lambda file: order.get(PurePath(file.path).parent.parent.name, len(steps))):
         source.absorb(file)
         try:
             with file.reading("line 1"):
@@ -73,24 +90,28 @@ def _read_trajectories(source: Source) -> Iterator[Run]:
 
 def _with_result(run: Run, result: dict[str, Any], source: Source, trial: str) -> Run:
     run.id, run.task = str(result["trial_name"]), values.name(result["task_name"], "task_name")
-    # The same name whether or not the trial got as far as a trajectory.
-    run.model = (
-        text(dig(result, "config", "agent", "model_name") or dig(result, "agent_info", "model_info", "name"))
-        or run.model
-    )
-    run.metadata |= {"agent": dig(result, "agent_info", "name"), "dataset": result.get("source")}
-    if crash := result.get("exception_info"):
-        run.error = f"{crash.get('exception_type')}: {crash.get('exception_message')}"
-    run.usage = scalars.best_usage(
-        scalars.usage(*(dig(result, "agent_result", key) for key in _USAGE_KEYS)),
-        scalars.elapsed(nanoseconds(dig(result, "agent_execution", key)) for key in ("started_at", "finished_at")),
-        run.usage,
-    )
+    # The same name whether or not the trial got as far as a trajectory. The oracle and other scripts have no model.
+    agent = dig(result, "agent_info", "name")
+    model = dig(result, "config", "agent", "model_name") or dig(result, "agent_info", "model_info", "name")
+    run.model = text(model or run.model or agent)
+    run.metadata |= {"agent": agent, "dataset": result.get("source")}
+    if crashes := [part["exception_info"] for part in (result, *_steps(result)) if part.get("exception_info")]:
+        run.error = f"{crashes[0].get('exception_type')}: {crashes[0].get('exception_message')}"
+    run.usage = scalars.best_usage(chat.add_usage(*map(_usage, _steps(result))), run.usage)
+    if result.get("reward_valid") is False:  # as after an outage, when Harbor itself counts no reward
+        return run
     verdict = mapping(result.get("verifier_result"))
     rewards = verdict.get("rewards") or ({"reward": verdict["reward"]} if "reward" in verdict else None)
     if rewards := rewards or _reward_file(source, trial):
         _judge(run, rewards, source)
     return run
+
+
+def _usage(step: dict[str, Any]) -> Usage | None:
+    return chat.add_usage(
+        scalars.usage(*(dig(step, "agent_result", key) for key in _USAGE_KEYS)),
+        scalars.elapsed(nanoseconds(dig(step, "agent_execution", key)) for key in ("started_at", "finished_at")),
+    )
 
 
 def _reward_file(source: Source, trial: str) -> dict[str, Any] | None:
@@ -123,6 +144,8 @@ def _read_job(source: Source) -> Iterator[Run]:
             folder = PurePath(result["trial_name"]).name
             if not source.sibling(f"{folder}/result.json"):
                 yield _with_result(Run(content_recorded=False), result, source, f"{folder}/")
+    if waiting := sum(dig(source.first, "stats", key) or 0 for key in ("n_running_trials", "n_pending_trials")):
+        source.problem(f"the job did not finish: {counted(waiting, 'trial')} had not ended.")
     source.note("A Harbor job's trials are read from their own folders")
 
 

@@ -11,7 +11,15 @@ _LONGEST_LABEL = 200
 # Only names that can mean nothing else: in a trace, "status" and "result" are no verdicts.
 _SPELLINGS = {
     "id": (),
-    "task": ("task_id", "taskId", "task", "instance_id", "test.case.name"),
+    "task": (
+        "task_id",
+        "taskId",
+        "task",
+        "instance_id",
+        "test.case.name",
+        "dataset_item_id",
+        "langfuse.experiment.item.id",
+    ),
     "trial": ("trial",),
     "model": (),
     "domain": (),

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import Any
 
-from truerun.formats import values
+from truerun.formats.json_stream import loads
 from truerun.formats.source import Format, Source
-from truerun.formats.traces import scalars, span_attributes
-from truerun.formats.traces.grouping import runs_of_spans
+from truerun.formats.traces import scalars, span_attributes, span_content, span_usage
 from truerun.formats.traces.labels import short_values
+from truerun.formats.traces.otlp import Guard
 from truerun.formats.traces.rows import is_export, rows
-from truerun.formats.traces.scalars import dig, first_of, mapping, span_time, text, unpacked
-from truerun.formats.traces.spans import Kind, Span
-from truerun.model import Run, Usage
+from truerun.formats.traces.scalars import first_of, mapping, span_time, text, unpacked
+from truerun.formats.traces.spans import Kind, Span, Wanted
+from truerun.formats.traces.trace_reader import TraceReader
+from truerun.model import Usage
 
 _KINDS = {"GENERATION": Kind.MODEL, "TOOL": Kind.TOOL, "AGENT": Kind.AGENT, "EMBEDDING": Kind.NOISE}
+# Any other column that holds a list is a score: a batch export has one for each, under the score's name.
+_OWN_LISTS = re.compile(r"(?i)(trace_?)?tags|tool_?(calls|call_?names|definitions)|input|output|observations|scores")
 
 
 @lru_cache(maxsize=512)
@@ -49,30 +52,28 @@ def _recognises(source: Source) -> bool:
     return is_export(source, _accepts, "observation", "bookmarked")
 
 
-def _read(source: Source) -> Iterator[Run]:
-    return runs_of_spans(_export_spans(source), source)
-
-
-def _export_spans(source: Source) -> Iterator[Span]:
-    yield from _spans(source)
+def _export_spans(source: Source, wanted: Wanted) -> Iterator[Span]:
+    yield from _spans(source, wanted)
     # An export to storage has one folder for each table, with a file of the same name for each period.
     folder = PurePath(source.path).parent.name
     for table in ("observations", "traces", "scores") if folder in ("observations", "observations_v2") else ():
         if table != folder and (other := source.sibling(f"../{table}/{source.name}")):
             source.absorb(other)
-            yield from _spans(other)
+            yield from _spans(other, wanted)
 
 
-def _spans(source: Source) -> Iterator[Span]:
+def _spans(source: Source, wanted: Wanted) -> Iterator[Span]:
     for place, record in rows(source, _accepts):
         with source.reading(place):
-            table, body = _table(record), _snaked(record)
+            if str(record.get("id")).startswith('"'):  # some versions write every cell of a CSV as JSON
+                record = {key: cell and loads(cell) for key, cell in record.items()}
+            table = _table(record)
             if table == "observations":
-                yield _observation(body)
+                yield from _observation(record, wanted)
             elif table == "scores":
-                yield from _scores([body], body["trace_id"])
+                yield from _score(_snaked(record), wanted)
             elif table:
-                yield from _trace(_snaked(body.get("trace") or body), body.get("observations"), source, place)
+                yield from _trace(record, wanted, partial(source.reading, place))
             else:
                 raise ValueError("this is not a Langfuse trace, observation or score.")
 
@@ -81,60 +82,78 @@ def _snaked(record: dict[str, Any]) -> dict[str, Any]:
     return {_snake(key): value for key, value in record.items()}
 
 
-def _trace(trace: dict[str, Any], observations: Any, source: Source, place: str) -> Iterator[Span]:
+def _trace(record: dict[str, Any], wanted: Wanted, guard: Guard) -> Iterator[Span]:
+    trace = _snaked(record.get("trace") or record)
+    trace_id = text(trace.get("id"))
     # A download lists them twice, and the copy under the trace has no content. A list of traces has only ids.
-    listed = unpacked(observations or trace.get("observations"))
-    for observation in listed if isinstance(listed, list) else ():
-        if not isinstance(observation, str):
-            with source.reading(place):
-                yield _observation({"trace_id": trace.get("id"), **_snaked(observation)})
-    if trace_id := text(trace.get("id")):
+    for observation in _objects(record.get("observations") or trace.get("observations")):
+        with guard():
+            yield from _observation({"trace_id": trace_id, **observation}, wanted)
+    if trace_id and wanted(trace_id, False):
         span = Span(trace_id=trace_id, id=_root_id(trace_id), kind=Kind.SUMMARY, name=str(trace.get("name")))
         span.start = span_time(trace.get("timestamp"))
-        span.labels = _labels(trace)
+        span.labels, span.scores = _labels(trace), _score_columns(record)
         span.usage = scalars.usage(cost=trace.get("total_cost"))
         span.set_content(trace.get("input"), trace.get("output"))
         yield span
-        scores = unpacked(trace.get("scores"))
-        yield from _scores(scores if isinstance(scores, list) else [], trace_id)
+        for score in _objects(record.get("scores") or trace.get("scores")):
+            yield from _score({**_snaked(score), "trace_id": trace_id}, wanted)
+
+
+def _objects(listed: Any) -> list[dict[str, Any]]:
+    listed = unpacked(listed)
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
 def _root_id(trace_id: str) -> str:
     return f"trace {trace_id}"
 
 
-def _scores(scores: list[Any], trace_id: Any) -> Iterator[Span]:
-    for score in (_snaked(score) for score in scores if isinstance(score, dict)):
-        if trace_id and not score.get("observation_id"):
-            value = score.get("string_value") if score.get("data_type") == "CATEGORICAL" else score.get("value")
-            yield Span(
-                trace_id=str(trace_id),
-                id=_root_id(str(trace_id)),
-                kind=Kind.LOG,
-                start=span_time(score.get("timestamp")),
-                scores={str(score["name"]): value},
-            )
+def _score(score: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
+    """Experiments score an observation. A session's score has no trace."""
+    if (trace_id := text(score["trace_id"])) and wanted(trace_id, False):
+        is_words = score.get("data_type") in ("CATEGORICAL", "TEXT", "CORRECTION")
+        yield Span(
+            trace_id=trace_id,
+            id=text(score.get("observation_id")) or _root_id(trace_id),
+            kind=Kind.LOG,
+            start=span_time(score.get("timestamp")),
+            scores={str(score["name"]): score.get("string_value" if is_words else "value")},
+        )
 
 
-def _observation(body: dict[str, Any]) -> Span:
-    trace_id, metadata = text(body["trace_id"]) or "", mapping(body.get("metadata"))
+def _score_columns(record: dict[str, Any]) -> dict[str, Any]:
+    cells = {
+        key: cell for key, cell in record.items() if isinstance(cell, list | str) and not _OWN_LISTS.fullmatch(key)
+    }
+    lists = {key: unpacked(cell) for key, cell in cells.items() if isinstance(cell, list) or cell.startswith("[")}
+    return short_values({key: given[-1] for key, given in lists.items() if given and isinstance(given, list)})
+
+
+def _observation(record: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
+    body = _snaked(record)
+    trace_id, parent_id = text(body["trace_id"]) or "", text(body.get("parent_observation_id"))
+    if not wanted(trace_id, not parent_id):
+        return
+    metadata = mapping(body.get("metadata"))
     attributes = mapping(metadata.get("attributes"))
     span = Span(
         trace_id=trace_id,
         id=str(body["id"]),
-        parent_id=text(body.get("parent_observation_id")) or _root_id(trace_id),
+        parent_id=parent_id or _root_id(trace_id),
         name=str(body.get("name") or ""),
         start=span_time(body.get("start_time")),
         end=span_time(body.get("end_time")),
         error=(text(body.get("status_message")) or "error") if body.get("level") == "ERROR" else None,
         model=text(first_of(body, "model", "provided_model_name")),
         labels=_labels(body),
+        scores=_score_columns(record),
     )
     span.kind = _kind(body, attributes, span.name)
     span.agent = span_attributes.agent_of(attributes, span)
     if span.kind in (Kind.MODEL, Kind.AGENT):
         span.usage = _usage(body)
-    given, returned = span_attributes.content_of(attributes, span.kind)
+    given, returned = span_content.content_of(attributes, span.kind)
     own_input, own_output = (None if body.get(key) in ("{}", {}) else body.get(key) for key in ("input", "output"))
     if span.kind is not Kind.NOISE:
         span.set_content(
@@ -142,7 +161,7 @@ def _observation(body: dict[str, Any]) -> Span:
             returned if own_output is None else own_output,
             *span_attributes.tool_of(attributes),
         )
-    return span
+    yield span
 
 
 def _kind(body: dict[str, Any], attributes: dict[str, Any], name: str) -> Kind:
@@ -165,16 +184,12 @@ def _labels(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _usage(body: dict[str, Any]) -> Usage | None:
-    """Langfuse's "input" leaves out its other buckets, such as "input_cache_read"."""
-    details = {key: values.count(value, key) or 0 for key, value in mapping(body.get("usage_details")).items()}
-
-    def total(word: str) -> int | None:
-        buckets = [tokens for key, tokens in details.items() if word in key.lower()]
-        return sum(buckets) if buckets else dig(body, "usage", word) or None
-
-    cached = [tokens for key, tokens in details.items() if "cache_read" in key or "cached" in key]
-    cost = first_of(body, "total_cost", "calculated_total_cost") or mapping(body.get("cost_details")).get("total")
-    return scalars.usage(total("input"), total("output"), sum(cached) if cached else None, cost)
+    older = mapping(body.get("usage"))
+    return scalars.best_usage(
+        scalars.usage(cost=first_of(body, "total_cost", "calculated_total_cost")),
+        span_usage.of_langfuse(body.get("usage_details"), body.get("cost_details")),
+        scalars.usage(older.get("input") or None, older.get("output") or None),
+    )
 
 
-FORMAT = Format("Langfuse", _recognises, _read, joins_files=True)
+FORMAT = Format("Langfuse", _recognises, TraceReader(_export_spans), joins_files=True)

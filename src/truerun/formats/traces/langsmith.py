@@ -1,17 +1,17 @@
 """LangSmith: runs from the SDK, the API, the command line or a bulk export, and the SDK's upload records."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from truerun.formats import chat
 from truerun.formats.source import Format, Source
 from truerun.formats.traces import dialects, scalars
-from truerun.formats.traces.grouping import grouped, runs_of_traces
 from truerun.formats.traces.labels import short_values
 from truerun.formats.traces.rows import is_export, rows
 from truerun.formats.traces.scalars import dig, first_of, mapping, nanoseconds, span_time, text
-from truerun.formats.traces.spans import Kind, Span
-from truerun.model import Run, Usage
+from truerun.formats.traces.spans import Kind, Span, Wanted
+from truerun.formats.traces.trace_reader import TraceReader
+from truerun.model import Usage
 
 _KINDS = {"llm": Kind.MODEL, "tool": Kind.TOOL, "embedding": Kind.NOISE}
 _UUID_LENGTH = 36
@@ -24,12 +24,13 @@ def _accepts(keys: Collection[str]) -> bool:
     return "dotted_order" in keys or ("run_type" in keys and placed)
 
 
-def _read(source: Source) -> Iterator[Run]:
-    traces = grouped(_records(source), source)
-    return runs_of_traces(((trace_id, _spans(trace_id, records, source)) for trace_id, records in traces), source)
+class _Record(NamedTuple):
+    trace_id: str
+    start: int
+    fields: dict[str, Any]
 
 
-def _records(source: Source) -> Iterator[tuple[str, int, dict[str, Any]]]:
+def _records(source: Source, wanted: Wanted) -> Iterator[_Record]:
     # Only for records that do not name their trace.
     traces: dict[str, str] = {}
     for place, value in rows(source, _accepts):
@@ -45,18 +46,22 @@ def _records(source: Source) -> Iterator[tuple[str, int, dict[str, Any]]]:
                     trace_id = traces[own_id] = traces.get(own_id) or traces.get(parent, parent)
                 for child in reversed(record.pop("child_runs", None) or ()):
                     pending.append({**child, "trace_id": trace_id, "parent_run_id": own_id})
-                yield str(trace_id), nanoseconds(record.get("start_time")), record
+                # A root has its trace's id. An upload's patch only adds to the record that was posted.
+                is_root = own_id == trace_id and not any(record is patch for patch in value.get("patch") or ())
+                if wanted(str(trace_id), is_root):
+                    yield _Record(str(trace_id), nanoseconds(record.get("start_time")), record)
 
 
-def _spans(trace_id: str, records: Iterable[dict[str, Any]], source: Source) -> Iterator[Span]:
+def _spans(records: Iterable[_Record], source: Source) -> Iterator[Span]:
     """An upload has a record for a run's start and another for its end."""
-    merged: dict[str, dict[str, Any]] = {}
+    merged: dict[str, _Record] = {}
     for record in records:
-        merged.setdefault(record["id"], {}).update({key: value for key, value in record.items() if value is not None})
-    while merged:
-        run_id = next(iter(merged))
+        known = merged.setdefault(record.fields["id"], record._replace(fields={}))
+        known.fields.update({key: value for key, value in record.fields.items() if value is not None})
+    for run_id in list(merged):
+        record = merged.pop(run_id)
         with source.reading(f"run {run_id}"):
-            yield _span(trace_id, merged.pop(run_id))
+            yield _span(record.trace_id, record.fields)
 
 
 def _span(trace_id: str, run: dict[str, Any]) -> Span:
@@ -84,8 +89,7 @@ def _span(trace_id: str, run: dict[str, Any]) -> Span:
         span.labels = short_values({"name": span.name, "task_id": example and str(example), **own})
         span.scores = {name: _score(stats) for name, stats in mapping(run.get("feedback_stats")).items()}
     if span.kind is Kind.TOOL:
-        returned = outputs["output"] if outputs.keys() == {"output"} else outputs or None
-        span.set_content(inputs, returned, call_id=extra.get("tool_call_id"))
+        span.set_content(inputs, outputs or None, call_id=extra.get("tool_call_id"))
     elif span.kind is Kind.MODEL or not span.parent_id:  # inner chains only repeat the state
         span.set_content(inputs, outputs)
     return span
@@ -123,4 +127,4 @@ def _usage(run: dict[str, Any], outputs: dict[str, Any], metadata: dict[str, Any
     )
 
 
-FORMAT = Format("LangSmith", lambda source: is_export(source, _accepts, "run_type"), _read)
+FORMAT = Format("LangSmith", lambda source: is_export(source, _accepts, "run_type"), TraceReader(_records, _spans))

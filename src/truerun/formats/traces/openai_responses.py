@@ -8,7 +8,7 @@ from typing import Any
 from truerun.formats import chat
 from truerun.formats.source import Format, Source
 from truerun.formats.traces import response_items
-from truerun.formats.traces.grouping import runs_of_spans
+from truerun.formats.traces.grouping import grouped, runs_of_traces
 from truerun.formats.traces.labels import short_values
 from truerun.formats.traces.scalars import dig, mapping, text
 from truerun.formats.traces.spans import Kind, Span
@@ -43,7 +43,8 @@ _REQUEST_KEYS = {
 
 
 def _read_exchanges(source: Source) -> Iterator[Run]:
-    for run in runs_of_spans(_spans(source), source):
+    conversations = grouped(((span.trace_id, span.start, span) for span in _spans(source)), source)
+    for _, run in runs_of_traces(conversations, source):
         if run.usage:
             run.usage.seconds = None  # the spans' times are only their order
         yield run

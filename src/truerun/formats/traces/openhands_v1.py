@@ -8,6 +8,7 @@ from truerun.formats.source import Source
 from truerun.formats.traces import scalars
 from truerun.formats.traces.openhands_v0 import accumulated_usage
 from truerun.formats.traces.scalars import dig, first_of, mapping, nanoseconds, text
+from truerun.formats.traces.tool_results import tool_result
 from truerun.model import Message, Run, ToolCall
 
 
@@ -28,6 +29,8 @@ def read_events(events: Iterable[tuple[str, Any]], source: Source) -> Run:
             moments.append(nanoseconds(event.get("timestamp")))
             if event["kind"] == "ActionEvent":
                 _add_action(run, event, replies)
+            elif event["kind"] == "ACPToolCallEvent":
+                _add_delegated_call(run, event, replies)
             else:
                 _add_other(run, event, event["kind"])
     run.usage = chat.add_usage(run.usage, scalars.elapsed(moments))
@@ -57,6 +60,20 @@ def _add_action(run: Run, event: dict[str, Any], replies: dict[str, Message]) ->
     run.error = None
     if reply_id:
         replies[reply_id] = reply
+
+
+def _add_delegated_call(run: Run, event: dict[str, Any], replies: dict[str, Message]) -> None:
+    """An agent that OpenHands drives over ACP reports a call anew at each change of its status."""
+    call_id = str(event["tool_call_id"])
+    call = ToolCall(str(event.get("tool_kind") or event["title"]), chat.arguments_text(event.get("raw_input")), call_id)
+    if call_id not in replies:
+        replies[call_id] = Message("assistant", tool_calls=(call,))
+        run.messages.append(replies[call_id])
+    elif event.get("raw_input"):
+        replies[call_id].tool_calls = (call,)
+    if event.get("status") in ("completed", "failed"):
+        failed = event.get("is_error") or event["status"] == "failed"
+        run.messages.append(tool_result(first_of(event, "raw_output", "content"), call_id, failed=failed or None))
 
 
 def _add_other(run: Run, event: dict[str, Any], kind: str) -> None:

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from truerun.formats.traces.scalars import first_of, mapping, nanoseconds
-from truerun.formats.traces.span_attributes import Attributes, describe
-from truerun.formats.traces.spans import Kind, Span
+from truerun.formats.traces.span_attributes import describe
+from truerun.formats.traces.spans import Attributes, Kind, Span, Wanted
 
 RESOURCE_KEYS = ("resourceSpans", "resource_spans", "batches")
 LOG_KEYS = ("resourceLogs", "resource_logs")
@@ -18,22 +18,26 @@ _BASE64_ID = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 Guard = Callable[[], AbstractContextManager[Any]]
 
 
-def spans_of_json(payload: dict[str, Any], guard: Guard = nullcontext) -> Iterator[Span]:
+def _every_span(trace_id: str, is_root: bool) -> bool:
+    return True
+
+
+def spans_of_json(payload: dict[str, Any], guard: Guard = nullcontext, wanted: Wanted = _every_span) -> Iterator[Span]:
     """The spans of a decoded export request or Tempo trace, and the content in its GenAI log records."""
     for batch in first_of(payload, *RESOURCE_KEYS) or ():
         resource = attributes_of((batch.get("resource") or {}).get("attributes"))
         for scope in first_of(batch, *_SCOPE_KEYS) or ():
             for raw in scope.get("spans") or ():
                 with guard():
-                    yield _json_span(raw, resource)
+                    yield from _json_span(raw, resource, wanted)
     for batch in first_of(payload, *LOG_KEYS) or ():
         for scope in first_of(batch, "scopeLogs", "scope_logs") or ():
             for raw in first_of(scope, "logRecords", "log_records") or ():
                 with guard():
-                    yield from _json_log(raw)
+                    yield from _json_log(raw, wanted)
 
 
-def spans_of_protobuf(payload: bytes, guard: Guard = nullcontext) -> Iterator[Span]:
+def spans_of_protobuf(payload: bytes, guard: Guard = nullcontext, wanted: Wanted = _every_span) -> Iterator[Span]:
     """The spans of an encoded ExportTraceServiceRequest. Raises ValueError if it is not one."""
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
@@ -47,6 +51,8 @@ def spans_of_protobuf(payload: bytes, guard: Guard = nullcontext) -> Iterator[Sp
         for raw in (span for scope in batch.scope_spans for span in scope.spans):
             with guard():
                 span = new_span(raw.trace_id.hex(), raw.span_id.hex(), raw.parent_span_id.hex(), raw.name)
+                if not wanted(span.trace_id, not span.parent_id):
+                    continue
                 span.start, span.end = raw.start_time_unix_nano, raw.end_time_unix_nano
                 span.error = status_error(raw.status.code, raw.status.message)
                 events = [(event.name, _protobuf_attributes(event.attributes)) for event in raw.events]
@@ -80,26 +86,28 @@ def _hexadecimal(identifier: Any) -> str | None:
     return written if written.strip("0") else None
 
 
-def _json_span(raw: dict[str, Any], resource: Attributes) -> Span:
+def _json_span(raw: dict[str, Any], resource: Attributes, wanted: Wanted) -> Iterator[Span]:
     span = new_span(
         first_of(raw, "traceId", "trace_id"),
         first_of(raw, "spanId", "span_id"),
         first_of(raw, "parentSpanId", "parent_span_id"),
         raw.get("name"),
     )
+    if not wanted(span.trace_id, not span.parent_id):
+        return
     span.start = _moment(first_of(raw, "startTimeUnixNano", "start_time_unix_nano"))
     span.end = _moment(first_of(raw, "endTimeUnixNano", "end_time_unix_nano"))
     status = raw.get("status") or {}
     span.error = status_error(status.get("code"), status.get("message"))
     events = [(str(event.get("name")), attributes_of(event.get("attributes"))) for event in raw.get("events") or ()]
-    return describe(span, attributes_of(raw.get("attributes")), events, resource)
+    yield describe(span, attributes_of(raw.get("attributes")), events, resource)
 
 
 def _moment(value: Any) -> int:
     return int(value) if type(value) is int or str(value).isdecimal() else nanoseconds(value)
 
 
-def _json_log(raw: dict[str, Any]) -> Iterator[Span]:
+def _json_log(raw: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
     attributes = attributes_of(raw.get("attributes"))
     name = str(first_of(raw, "eventName", "event_name") or attributes.get("event.name"))
     trace_id, span_id = first_of(raw, "traceId", "trace_id"), first_of(raw, "spanId", "span_id")
@@ -107,7 +115,8 @@ def _json_log(raw: dict[str, Any]) -> Iterator[Span]:
         span = new_span(trace_id, span_id, None, name)
         span.kind = Kind.LOG
         span.start = _moment(first_of(raw, "timeUnixNano", "time_unix_nano", "observedTimeUnixNano"))
-        yield describe(span, {}, [(name, {**attributes, **mapping(_json_value(raw.get("body")))})])
+        if wanted(span.trace_id, False):
+            yield describe(span, {}, [(name, {**attributes, **mapping(_json_value(raw.get("body")))})])
 
 
 def _json_value(value: Any) -> Any:

@@ -10,9 +10,8 @@ from truerun.errors import InputError
 from truerun.formats import limits, zstd
 from truerun.formats.source import Format, Source
 from truerun.formats.traces import otlp
-from truerun.formats.traces.grouping import runs_of_spans
-from truerun.formats.traces.spans import Span
-from truerun.model import Run
+from truerun.formats.traces.spans import Span, Wanted
+from truerun.formats.traces.trace_reader import TraceReader
 
 _BATCH_TAG = b"\n"
 _LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
@@ -30,17 +29,13 @@ def _is_request(head: bytes) -> bool:
     return bool(_BATCH.match(head) and _SPAN.search(head))
 
 
-def _read(source: Source) -> Iterator[Run]:
-    return runs_of_spans(_spans(source), source)
-
-
-def _spans(source: Source) -> Iterator[Span]:
+def _spans(source: Source, wanted: Wanted) -> Iterator[Span]:
     with source.open() as file:
         payloads = _prefixed(file, source) if _is_prefixed(source.head) else _batches(file, source)
         for number, payload in enumerate(payloads, 1):
             guard = partial(source.reading, f"batch {number}")
             with guard():
-                yield from otlp.spans_of_protobuf(payload, guard)
+                yield from otlp.spans_of_protobuf(payload, guard, wanted)
 
 
 def _prefixed(file: IO[bytes], source: Source) -> Iterator[bytes]:
@@ -79,4 +74,6 @@ def _check_size(size: int, source: Source) -> None:
         raise InputError(source.path, limits.too_large("a batch of spans", limits.MAX_RECORD_BYTES))
 
 
-FORMAT = Format("OTLP protobuf", lambda source: _is_request(source.head) or _is_prefixed(source.head), _read)
+FORMAT = Format(
+    "OTLP protobuf", lambda source: _is_request(source.head) or _is_prefixed(source.head), TraceReader(_spans)
+)

@@ -6,11 +6,10 @@ from typing import Any
 
 from truerun.formats.source import Format, Source
 from truerun.formats.traces import otlp
-from truerun.formats.traces.grouping import runs_of_spans
 from truerun.formats.traces.scalars import dig, first_of, mapping, span_time
-from truerun.formats.traces.span_attributes import Attributes, describe
-from truerun.formats.traces.spans import Span
-from truerun.model import Run
+from truerun.formats.traces.span_attributes import describe
+from truerun.formats.traces.spans import Attributes, Span, Wanted
+from truerun.formats.traces.trace_reader import TraceReader
 
 _WRAPPERS = ("data", "spans", "traces", "trace", "result")
 _CONTEXTS = ("context", "spanContext", "_spanContext", "SpanContext")
@@ -69,39 +68,38 @@ def _ids(record: dict[str, Any]) -> tuple[Any, Any]:
     return trace_id, first_of(holder, "span_id", "spanId", "context.span_id", "id")
 
 
-def _read(source: Source) -> Iterator[Run]:
-    return runs_of_spans(_spans(source), source)
-
-
-def _spans(source: Source) -> Iterator[Span]:
+def _spans(source: Source, wanted: Wanted) -> Iterator[Span]:
     for record in source.records():
         guard = partial(source.reading, f"line {record.line}")
         with guard():
-            yield from _spans_in(record.value, guard)
+            yield from _spans_in(record.value, guard, wanted)
 
 
-def _spans_in(record: dict[str, Any], guard: otlp.Guard) -> Iterator[Span]:
+def _spans_in(record: dict[str, Any], guard: otlp.Guard, wanted: Wanted) -> Iterator[Span]:
+    inner: list[Any] = []
     if _is_otlp(record):
-        yield from otlp.spans_of_json(record, guard)
+        yield from otlp.spans_of_json(record, guard, wanted)
     elif _is_jaeger(record):
         for raw in record["spans"]:
             with guard():
-                yield _jaeger_span(raw, record.get("processes") or {})
-    elif wrapped := _wrapped(record) if not _is_flat(record) else [record.get("child_spans") or []]:
-        if _is_flat(record):
-            yield _flat_span(record)
-        for inner in (inner for listed in wrapped for inner in listed):
-            with guard():
-                yield from _spans_in(inner, guard)
-    elif not record.keys() & {"body", "resource_metrics"}:  # a console shows logs and metrics too
-        yield _flat_span(record)
+                yield from _jaeger_span(raw, record.get("processes") or {}, wanted)
+    elif not _is_flat(record) and (lists := _wrapped(record)):
+        inner = [each for listed in lists for each in listed]
+    elif _is_flat(record) or not record.keys() & {"body", "resource_metrics"}:  # a console shows logs and metrics too
+        yield from _flat_span(record, wanted)
+        inner = record.get("child_spans") or []
+    for each in inner:
+        with guard():
+            yield from _spans_in(each, guard, wanted)
 
 
-def _jaeger_span(raw: dict[str, Any], processes: dict[str, Any]) -> Span:
+def _jaeger_span(raw: dict[str, Any], processes: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
     parents = [reference["spanID"] for reference in raw.get("references") or ()]
     span = otlp.new_span(
         raw["traceID"], raw["spanID"], next(iter(parents), raw.get("parentSpanID")), raw.get("operationName")
     )
+    if not wanted(span.trace_id, not span.parent_id):
+        return
     span.start = int(raw["startTime"]) * 1000
     span.end = span.start + int(raw.get("duration") or 0) * 1000
     tags = otlp.attributes_of(raw.get("tags"))
@@ -110,16 +108,18 @@ def _jaeger_span(raw: dict[str, Any], processes: dict[str, Any]) -> Span:
     logs = [otlp.attributes_of(log.get("fields")) for log in raw.get("logs") or ()]
     process = raw.get("process") or processes.get(raw.get("processID", "")) or {}
     resource = {"service.name": process.get("serviceName"), **otlp.attributes_of(process.get("tags"))}
-    return describe(span, tags, [(str(log.get("event")), log) for log in logs], resource)
+    yield describe(span, tags, [(str(log.get("event")), log) for log in logs], resource)
 
 
-def _flat_span(raw: dict[str, Any]) -> Span:
+def _flat_span(raw: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
     parent = first_of(raw, "parent_span_id", "parent_id", "parentSpanId", "parentId", "parent", "parentSpanContext")
     span = otlp.new_span(
         *_ids(raw),
         first_of(parent, "span_id", "spanId") if isinstance(parent, dict) else parent,
         raw.get("name"),
     )
+    if not wanted(span.trace_id, not span.parent_id):
+        return
     span.start = span_time(
         first_of(raw, "start_time", "startTime", "startTimeUnixNano", "start_time_unix_nano", "timestamp")
     )
@@ -135,7 +135,7 @@ def _flat_span(raw: dict[str, Any]) -> Span:
         for event in first_of(raw, "events", "span_events") or ()
     ]
     resource = mapping(raw.get("resource"))
-    return describe(span, _flat_attributes(raw), events, otlp.attributes_of(resource.get("attributes", resource)))
+    yield describe(span, _flat_attributes(raw), events, otlp.attributes_of(resource.get("attributes", resource)))
 
 
 def _flat_attributes(raw: dict[str, Any]) -> Attributes:
@@ -157,4 +157,4 @@ def _dotted(key: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from _dotted(f"{key}.{step}", inner)
 
 
-FORMAT = Format("OpenTelemetry spans", lambda source: _holds_spans(source.first), _read)
+FORMAT = Format("OpenTelemetry spans", lambda source: _holds_spans(source.first), TraceReader(_spans))

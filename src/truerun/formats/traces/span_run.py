@@ -1,9 +1,9 @@
 """From the spans of one trace to a run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -33,6 +33,15 @@ class _Node:
             node = node.within
 
 
+class _Event(NamedTuple):
+    """`order` is its moment, and two numbers that break a tie. A "history" may repeat what is known."""
+
+    order: tuple[int, int, int]
+    happening: Literal["history", "new", "call", "result"]
+    node: _Node
+    messages: Sequence[Message] = ()
+
+
 def run_of_trace(spans: Iterable[Span], *, earlier: set[int] | None = None) -> Run | None:
     """The run that a trace records, or None if no span is an agent's. Spans may repeat, and come in any order.
 
@@ -40,7 +49,7 @@ def run_of_trace(spans: Iterable[Span], *, earlier: set[int] | None = None) -> R
     in its prompts then counts once.
     """
     spans = list(spans)
-    unique = _unique(spans)
+    unique = _nest_twins(_unique(spans))
     nodes = _tree(unique)
     if not nodes:
         return None
@@ -78,6 +87,20 @@ def _unique(spans: Iterable[Span]) -> list[Span]:
             outputs=span.outputs or [message for record in records for message in record.outputs],
         )
     return sorted(latest.values(), key=lambda span: (span.start, span.end, span.id) if span.start else (0, 0, ""))
+
+
+def _nest_twins(spans: list[Span]) -> list[Span]:
+    """An SDK and its instrumentation may each record a request, side by side. The later goes within the earlier."""
+    latest: dict[tuple[str, str | None], Span] = {}
+    nested = []
+    for span in spans:
+        if span.kind is Kind.MODEL and span.response_id:
+            twin = latest.get((span.response_id, span.parent_id))
+            latest[span.response_id, span.parent_id] = span
+            if twin and span.start < twin.end:
+                span = replace(span, parent_id=twin.id)
+        nested.append(span)
+    return nested
 
 
 def _tree(spans: list[Span]) -> list[_Node]:
@@ -161,30 +184,11 @@ def _narrators(nodes: list[_Node]) -> list[_Node]:
 
 
 def _messages(nodes: list[_Node], earlier: set[int]) -> list[Message]:
-    speakers, tools = _speakers(nodes), [node for node in nodes if node.span.call]
-    # Each event is its place in time, what happens, the span, and the messages if any.
-    events: list[tuple[tuple[int, int, int], str, _Node, list[Message]]] = []
-    has_prompt = any(message.role == "user" for node in speakers for message in node.span.inputs)
-    has_reply = any(node.span.outputs for node in speakers)
-    starts = {node.span.call.id: node.span.start for node in tools if node.span.call and node.span.call.id}
-    for node in _narrators(nodes):
-        if not has_prompt:
-            events.append(((node.span.start, -2, 0), "history", node, node.span.inputs))
-        if not has_reply:
-            events += [((moment, rank, 0), "history", node, told) for moment, rank, told in _told(node.span, starts)]
-    for node in speakers:
-        place = (node.span.start, node.span.start, node.span.end)
-        events.append((place, "new" if node.span.follows_on else "history", node, node.span.inputs))
-        events.append((place, "new", node, node.span.outputs))
-    for node in tools:
-        span = node.span
-        events.append(((span.start, span.start, span.end), "call", node, []))
-        events.append(((max(span.start, span.end), span.start, span.end), "result", node, []))
-
-    several = len({node.agent for _, _, node, _ in events}) > 1
+    events = sorted(_events(nodes), key=lambda event: event.order)
+    several = len({event.node.agent for event in events}) > 1
     transcript = Transcript(earlier)
     running: dict[_Node, Exchange] = {}
-    for _, happening, node, messages in sorted(events, key=lambda event: event[0]):
+    for _, happening, node, messages in events:
         agent = (node.agent or MAIN_AGENT) if several else None
         if happening == "history":
             transcript.add_history(messages, agent)
@@ -197,12 +201,33 @@ def _messages(nodes: list[_Node], earlier: set[int]) -> list[Message]:
     return transcript.finish()
 
 
-def _told(span: Span, starts: dict[str, int]) -> Iterator[tuple[int, int, list[Message]]]:
+def _events(nodes: list[_Node]) -> Iterator[_Event]:
+    speakers, tools = _speakers(nodes), [node for node in nodes if node.span.call]
+    has_prompt = any(message.role == "user" for node in speakers for message in node.span.inputs)
+    has_reply = any(node.span.outputs for node in speakers)
+    starts = {node.span.call.id: node.span.start for node in tools if node.span.call and node.span.call.id}
+    for node in _narrators(nodes):
+        if not has_prompt:
+            yield _Event((node.span.start, -2, 0), "history", node, node.span.inputs)
+        if not has_reply:
+            yield from _told(node, starts)
+    for node in speakers:
+        span = node.span
+        yield _Event((span.start, span.start, span.end), "new" if span.follows_on else "history", node, span.inputs)
+        yield _Event((span.start, span.start, span.end), "new", node, span.outputs)
+    for node in tools:
+        span = node.span
+        yield _Event((span.start, span.start, span.end), "call", node)
+        yield _Event((max(span.start, span.end), span.start, span.end), "result", node)
+
+
+def _told(narrator: _Node, starts: dict[str, int]) -> Iterator[_Event]:
     """A narrator's account up to each of its calls, when that call's tool starts, and then the whole."""
+    span = narrator.span
     for position, message in enumerate(span.outputs, 1):
         if moments := [starts[call.id] for call in message.tool_calls if call.id in starts]:
-            yield min(moments), -1, span.outputs[:position]
-    yield span.end or 2**63, 2**63, span.outputs
+            yield _Event((min(moments), -1, 0), "history", narrator, span.outputs[:position])
+    yield _Event((span.end or 2**63, 2**63, 0), "history", narrator, span.outputs)
 
 
 def _usage(nodes: list[_Node]) -> Usage | None:
@@ -244,7 +269,10 @@ def _metadata(spans: list[Span], outermost: list[Span]) -> dict[str, Any]:
     outermost = sorted(outermost, key=lambda span: span.kind is Kind.SUMMARY)
     metadata = {key: value for span in outermost for key, value in span.labels.items()}
     metadata |= {key: value for span in spans for key, value in span.labels.items() if key.startswith("truerun.")}
-    if scores := {name: score for span in spans for name, score in span.scores.items()}:
+    # A score of the whole trace comes before one of a step, and otherwise the latest counts.
+    steps = {span.id for span in spans if span.parent_id}
+    scored = sorted((span for span in spans if span.scores), key=lambda span: span.id not in steps)
+    if scores := {name: score for span in scored for name, score in span.scores.items()}:
         metadata["scores"] = scores
     return metadata
 

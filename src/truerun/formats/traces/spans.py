@@ -1,5 +1,6 @@
 """The part of a span that matters to a run, whichever tracer recorded it."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
@@ -11,6 +12,10 @@ from truerun.formats.traces.scalars import dig, mapping, unpacked
 from truerun.formats.traces.tool_results import tool_result
 from truerun.model import Message, ToolCall, Usage
 
+Attributes = dict[str, Any]
+Event = tuple[str, Attributes]
+# Told a span's trace and whether it is the root, says whether to build the span, which is most of the work.
+Wanted = Callable[[str, bool], bool]
 _TOOL_PREFIXES = ("execute_tool ", "running tool: ", "Tool: ", "tools/call ")
 
 
@@ -50,6 +55,7 @@ class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
     usage: Usage | None = None
     labels: dict[str, Any] = {}
     scores: dict[str, Any] = {}
+    response_id: str | None = None
 
     def set_content(self, given: Any, returned: Any, tool: Any = None, call_id: Any = None) -> None:
         """Take what went in and what came out, in any framework's shape. Set `kind` and `error` first."""
@@ -57,7 +63,9 @@ class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
             name = str(tool or self.name)
             for prefix in _TOOL_PREFIXES:
                 name = name.removeprefix(prefix)
-            self.result = tool_result(returned, call_id, name, True if self.error else None)
+            self.result = tool_result(
+                _returned(returned, bool(self.error)), call_id, name, True if self.error else None
+            )
             self.result.content = self.result.content or self.error or ""
             self.call = ToolCall(name, _arguments(given), self.result.tool_call_id)
         elif self.kind is Kind.MODEL:
@@ -68,6 +76,17 @@ class Span(msgspec.Struct, kw_only=True, omit_defaults=True):
         else:
             self.inputs = dialects.read_or_quote(given, "user")
             self.outputs = dialects.read_or_quote(returned, "assistant")
+
+
+def _returned(value: Any, failed: bool) -> Any:
+    """A tool's return value, without the wrapping and the encoding that tracers give it."""
+    is_wrapped = isinstance(value, str) and value.startswith(('{"output":', '[{"text":', '"'))
+    body = unpacked(value) if is_wrapped else value
+    if isinstance(body, dict) and body.keys() == {"output"}:
+        return body["output"]
+    if isinstance(body, str) or (isinstance(body, list) and all(isinstance(dig(part, "text"), str) for part in body)):
+        value = body
+    return None if failed and value in ("{}", "null", {}) else value
 
 
 def _arguments(given: Any) -> str:
