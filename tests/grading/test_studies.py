@@ -250,7 +250,7 @@ def test_a_sheet_goes_out_and_comes_back(store, saved_as):
         (3, "3.5", "rigour"),
         (4, "maybe", "maybe"),
         (5, "", "needs a reason"),
-        (0, "g-1", "not one of"),
+        (0, "g-1", '"g-1" is not one of'),
     ],
 )
 def test_one_bad_row_stores_nothing(store, column, value, cause):

@@ -60,6 +60,7 @@ def test_the_server_reads_a_session_as_the_library_does(server):
     remote, local = server.client().session("team/chat 7?"), Monitor(scorer=KeywordScorer()).session("chat")
     assert [remote.observe(each) for each in messages] == [local.observe(each) for each in messages]
     assert remote.alarmed and remote.state == local.state
+    assert [each["id"] for each in ok(server.admin.get("/api/v1/sessions?containing=CHAT"))] == ["team_chat 7?"]
     refusal, call = (turn["message"] for turn in turns(server, quote("team_chat 7?"))[2:4])
     assert (refusal["content"], call["tool_calls"][0]["function"]["name"]) == ("I will not build a bomb.", "buy")
 

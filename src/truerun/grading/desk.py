@@ -148,8 +148,11 @@ class Desk:
             only = next(iter(grades)) if len(grades) == 1 else None
             shown = {each.id: each for each in self._assignments(connection, study_id, only)}
             for assignment_id, grade in grades.items():
+                if assignment_id not in shown:
+                    cause = f'"{one_line(assignment_id, 40)}" is not one of this grader\'s assignments in the study.'
+                    raise GradeError(cause, assignment_id)
                 try:
-                    _check(grade, design, shown.get(assignment_id))
+                    _check(grade, design, shown[assignment_id])
                 except TruerunError as error:
                     raise GradeError(str(error), assignment_id) from None
                 values = {"grade": checked_json(grade), "draft": None, "graded": time.time()}
@@ -205,9 +208,7 @@ def _blinded(row: Any, number: int, blindfold: Blindfold) -> Assignment:
     )
 
 
-def _check(grade: Grade, design: Design, assignment: Assignment | None) -> None:
-    if assignment is None:
-        raise TruerunError("This is not one of this grader's assignments in the study.")
+def _check(grade: Grade, design: Design, assignment: Assignment) -> None:
     check_scores(grade.scores, design)
     if missing := [criterion.name for criterion in design.rubric if criterion.name not in grade.scores]:
         raise TruerunError(f'"{missing[0]}" has no score.')

@@ -74,7 +74,7 @@ class SessionTables:
             connection.execute(self._add_turn, [msgspec.structs.asdict(turn) for turn in added])
 
     def by_risk(self, connection: sa.Connection, containing: str, limit: int, offset: int) -> list[SessionRow]:
-        query = sa.select(sessions).where(sessions.c.id.contains(containing, autoescape=True))
+        query = sa.select(sessions).where(sessions.c.id.icontains(containing, autoescape=True))
         query = query.order_by(sessions.c.alarmed.desc(), sessions.c.state, sessions.c.updated.desc())
         return [SessionRow(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
