@@ -18,7 +18,8 @@ jobs:
         env:
           TRUERUN_GIT_URL: ${{ vars.TRUERUN_GIT_URL }}
       - run: truerun repeat -k 3 --tasks tasks.jsonl -o runs.jsonl -- python agent.py
-      - run: truerun check runs.jsonl --markdown summary.md --html report.html
+      # Make the baseline once, with `truerun check runs.jsonl --save-baseline truerun-baseline.json`, and commit it.
+      - run: truerun check runs.jsonl --baseline truerun-baseline.json --markdown summary.md --html report.html
       - name: Put the summary on the pull request
         if: ${{ !cancelled() && hashFiles('summary.md') != '' }}
         run: |

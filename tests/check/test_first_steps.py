@@ -45,20 +45,26 @@ def test_the_demo_keeps_out_of_a_users_folder(cli):
 
 
 def test_init_finds_the_runs_and_check_needs_no_path(cli):
-    for folder in ("evals/logs/monday", "node_modules/x"):
+    for folder in ("evals/logs/monday", "node_modules/x", "tests/fixtures", "data/fine-tuning"):
         Path(folder).mkdir(parents=True)
         truerun.write(outcome_runs({"a": "PF"}), f"{folder}/runs.jsonl")
     Path("evals/tasks.jsonl").write_text('{"task": "a"}\n')
     Path("package.json").write_text('{"name": "app"}')
     Path("evals/rules.yaml").write_text(synthetic.RULES)
     assert "truerun init" in cli("check").stderr
-    assert cli("init").exit_code == 0
+    assert "training data: data/fine-tuning/runs.jsonl, tests/fixtures/runs.jsonl." in cli("init").stdout
     assert tomllib.loads(Path("truerun.toml").read_text())["check"] == {
         "paths": ["evals/logs/"],
         "rules": "evals/rules.yaml",
     }
     assert cli("check", "--json").json["runs"]["runs"] == 2
+    assert cli("reliability", "--json").json["groups"][0]["runs"] == 2
     assert "--force" in cli("init").stderr
+
+
+def test_init_names_a_table_that_it_could_not_read(cli):
+    Path("qa.csv").write_text("frage,richtig\nWer?,ja\n")
+    assert "Not read as runs: qa.csv" in cli("init").stdout
 
 
 def test_bash_completes_commands_and_options():

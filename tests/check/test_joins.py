@@ -83,7 +83,9 @@ def write_suite(errored=12, failed=0):
 def test_with_a_baseline_only_what_is_new_fails(cli):
     write_suite()
     check = ["check", "runs.jsonl", "--json", "--min-mean", "0.99"]
-    assert cli(*check, "--save-baseline", "known.json").exit_code == 1
+    assert cli(*check).exit_code == 1
+    saved = cli(*check, "--save-baseline", "known.json")
+    assert (saved.exit_code, saved.stderr) == (0, "Saved the baseline to known.json.\n")
     known = cli(*check, "--baseline", "known.json", "--junit", "r.xml")
     assert (known.exit_code, kinds(known)["denominator"]["known"]) == (0, True)
     assert 'failures="0"' in Path("r.xml").read_text()
@@ -93,6 +95,37 @@ def test_with_a_baseline_only_what_is_new_fails(cli):
     assert (worse.exit_code, kinds(worse)["denominator"]["known"]) == (1, False)
     write_suite(errored=0, failed=20)
     assert "misses the minimum" in cli(*check, "--baseline", "known.json").json["reason"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "model", "reason"),
+    [("FFF", "new", "Mean@3 of new fell to 0.000"), ("PPF", "old", "Mean@3 of old fell"), ("PPP", "old", "stand")],
+)
+def test_a_fall_from_the_baseline_fails_with_no_threshold(cli, pattern, model, reason):
+    truerun.write(outcome_runs({f"t{n}": "PPP" if n % 8 else "PFP" for n in range(40)}, "old"), "runs.jsonl")
+    cli("check", "runs.jsonl", "--save-baseline", "known.json")
+    truerun.write(outcome_runs({f"t{n}": pattern for n in range(40)}, model), "later.jsonl")
+    result = cli("check", "later.jsonl", "--baseline", "known.json", "--json")
+    assert (result.exit_code, reason in result.json["reason"]) == (int(pattern != "PPP"), True)
+
+
+def test_without_the_encoder_the_rest_of_a_check_still_runs(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("TRUERUN_ENCODER", str(tmp_path))
+    truerun.write(synthetic.pushes(0), "runs.jsonl")
+    Path("rules.yaml").write_text(synthetic.RULES)
+    result = cli("check", "runs.jsonl", "--rules", "rules.yaml", "--monitor", "--json")
+    assert (result.exit_code, result.json["reliability"]["groups"][0]["tasks"]) == (3, 90)
+    assert "needs the encoder" in result.json["reason"]
+
+
+@pytest.mark.parametrize("flag", ["--html", "--junit", "--markdown", "--save-baseline"])
+@pytest.mark.parametrize("ending", ["jsonl", "json"])
+def test_a_report_never_replaces_runs_when_its_name_is_forgotten(cli, flag, ending):
+    for name in "ab":
+        truerun.write(outcome_runs({name: "PF"}), f"{name}.{ending}")
+    before = Path(f"a.{ending}").read_bytes()
+    assert cli("check", flag, f"a.{ending}", f"b.{ending}").exit_code == 2
+    assert Path(f"a.{ending}").read_bytes() == before
 
 
 def test_a_baseline_of_version_1_opens(cli):

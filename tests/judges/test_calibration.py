@@ -71,7 +71,7 @@ def test_independent_labels_get_the_mid_p_interval_and_clustered_ones_a_wider():
 @pytest.mark.parametrize("command", [("calibrate", *COLUMNS), ("correct", *COLUMNS), ("bias",), ("findings",)])
 def test_a_page_never_replaces_the_table(cli, command):
     result = cli("judge", *command, "--html", "t.csv", "--", write_table(GOOD))
-    assert (result.exit_code, "also an input" in result.stderr) == (2, True)
+    assert (result.exit_code, "t.csv holds data" in result.stderr) == (2, True)
     assert Path("t.csv").read_text().startswith("human,j")
 
 

@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from truerun.audit import denominator, duplicates, hollow, inconsistent, leaks, near_misses, uniformity
+from truerun.audit import (
+    denominator,
+    duplicates,
+    grouping,
+    hollow,
+    inconsistent,
+    leaks,
+    near_misses,
+    no_passes,
+    uniformity,
+)
 from truerun.model import Finding, Run
 from truerun.model.evidence import worst_first
 from truerun.summaries import Suite, summarise, tasks
@@ -49,6 +59,8 @@ def audit(runs: Iterable[Run] | Suite, *, k: int | None = None, unscored: Unscor
         ("structural-leak", graded, verdicts, lambda: leaks.find(graded)),
         ("denominator", counted, verdicts, lambda: denominator.find(suite, k, unscored)),
         ("duplicate-trials", counted, verdicts, lambda: duplicates.find(graded)),
+        ("misgrouped-trials", graded, verdicts, lambda: grouping.find(graded)),
+        ("no-pass", graded, verdicts, lambda: no_passes.find(graded)),
         ("near-miss", told, transcripts, lambda: near_misses.find(graded)),
     ]
     return Audit(

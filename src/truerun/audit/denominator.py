@@ -26,6 +26,7 @@ class _Model(NamedTuple):
 class _Shift(NamedTuple):
     size: float
     text: str
+    model: str = ""
 
 
 def find(suite: Suite, k: int | None, unscored: Unscored) -> Iterator[Finding]:
@@ -176,7 +177,8 @@ def _shift(model: _Model, alternative: Iterable[Tally]) -> _Shift:
             continue
         if before is not None and after is not None and abs(after - before) >= 0.0005:
             whose = f" of {one_line(model.name, 60)}" if model.name else ""
-            shifts.append(_Shift(abs(after - before), f"{name}{whose} goes from {before:.3f} to {after:.3f}"))
+            text = f"{name}{whose} goes from {before:.3f} to {after:.3f}"
+            shifts.append(_Shift(abs(after - before), text, model.name or ""))
     return max(shifts)
 
 
@@ -191,6 +193,6 @@ def _finding(cause: str, runs: list[Summary], shift: _Shift, message: str, next_
         severity=severity_of(shift.size, Severity.LOW),
         message=message,
         next_step=next_step,
-        evidence=cited((run.id, run.steps or None) for run in runs),
+        evidence=cited((run.id, run.steps or None) for run in sorted(runs, key=lambda run: run.model != shift.model)),
         details={"cause": cause, "runs": len(runs), "impact": shift.size},
     )

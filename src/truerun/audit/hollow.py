@@ -96,8 +96,8 @@ def do_nothing_tasks(graded: list[Summary]) -> Iterator[Finding]:
     share = len(idle) / len(by_task)
     passes = sum(bool(run.passed) for run in graded)
     idle_passes = sum(bool(run.passed) for task in idle for run in by_task[task])
-    rest = [run for task, own in by_task.items() if task not in idle for run in own]
-    elsewhere = f"; the other tasks pass at {sum(bool(run.passed) for run in rest) / len(rest):.3f}" if rest else ""
+    rates = [fmean(bool(run.passed) for run in own) for task, own in by_task.items() if task not in idle]
+    elsewhere = f"; the other tasks pass at {fmean(rates):.3f}" if rates else ""
     yield Finding(
         kind="do-nothing-tasks",
         severity=Severity.MEDIUM if share >= 0.05 else Severity.LOW,

@@ -1,13 +1,18 @@
 """What a team has accepted for now, so that CI fails only on what is new."""
 
 import os
+from collections.abc import Iterator
+from itertools import product
 
 import msgspec
 
 from truerun.checking.result import CheckResult
+from truerun.checking.thresholds import ThresholdResult
 from truerun.errors import InputError
 from truerun.formats import Source
 from truerun.model import Finding, Severity, Verdict
+from truerun.reliability import Group
+from truerun.text.escaping import one_line
 from truerun.text.whole_file import write_whole
 
 VERSION = 1
@@ -28,15 +33,23 @@ class _KnownMiss(msgspec.Struct):
     value: float
 
 
+class _KnownFigures(msgspec.Struct):
+    model: str | None
+    k: int
+    mean_at_k: float
+    pass_hat_k: float
+
+
 class Baseline(msgspec.Struct):
     truerun_baseline: int
     findings: list[_KnownFinding] = []
     thresholds: list[_KnownMiss] = []
+    figures: list[_KnownFigures] = []
 
 
-def save(result: CheckResult, path: str | os.PathLike[str]) -> None:
-    """Keep the findings and unmet thresholds of `result`. No run is named, so the file holds for later runs."""
-    baseline = Baseline(
+def of(result: CheckResult) -> Baseline:
+    """The findings, unmet thresholds and figures of `result`. No run is named, so it holds for later runs."""
+    return Baseline(
         VERSION,
         [_known(finding) for finding in result.findings],
         [
@@ -44,8 +57,16 @@ def save(result: CheckResult, path: str | os.PathLike[str]) -> None:
             for each in result.thresholds
             if each.estimate and each.verdict is not Verdict.PASS
         ],
+        [
+            _KnownFigures(group.model, group.k, group.mean_at_k.value, group.pass_hat_k.value)
+            for group in (result.reliability.groups if result.reliability else ())
+            if group.mean_at_k and group.pass_hat_k
+        ],
     )
-    write_whole(path, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
+
+
+def save(result: CheckResult, path: str | os.PathLike[str]) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(of(result))) + b"\n")
 
 
 def load(path: str) -> Baseline:
@@ -59,8 +80,8 @@ def load(path: str) -> Baseline:
         raise InputError(path, f"{error}.") from None
 
 
-def mark_known(result: CheckResult, baseline: Baseline) -> None:
-    """Mark what the baseline holds and has not got worse, and put the new findings first."""
+def apply(baseline: Baseline, result: CheckResult) -> None:
+    """Mark what the baseline holds and has not got worse, put the new findings first, and fail a figure that fell."""
     order = list(Severity)
     for finding in result.findings:
         now = _known(finding)
@@ -76,6 +97,28 @@ def mark_known(result: CheckResult, baseline: Baseline) -> None:
         if each.estimate and (then := values.get((each.setting, each.model))) is not None:
             against = each.estimate.at_most if each.setting == "max_gap" else each.estimate.at_least
             each.known = each.verdict is not Verdict.PASS and against(then) is not Verdict.FAIL
+    result.thresholds += _falls(baseline.figures, result.reliability.groups if result.reliability else [])
+
+
+def _falls(stored: list[_KnownFigures], groups: list[Group]) -> Iterator[ThresholdResult]:
+    """One model on each side is paired whatever its name, as in `compare`."""
+    for then, group in product(stored, groups):
+        if then.model != group.model and len(stored) + len(groups) > 2:
+            continue
+        figures = [(f"Mean@{group.k}", group.mean_at_k, then.mean_at_k)]
+        figures += [(f"Pass^{group.k}", group.pass_hat_k, then.pass_hat_k)] * (group.k == then.k > 1)
+        for name, now, before in figures:
+            if now and now.at_least(before) is Verdict.FAIL:
+                whose = f" of {one_line(group.model, 60)}" if group.model else ""
+                yield ThresholdResult(
+                    setting="baseline",
+                    model=group.model,
+                    threshold=before,
+                    estimate=now,
+                    verdict=Verdict.FAIL,
+                    message=f"{name}{whose} fell to {now}, from the baseline's {before:.3f}.",
+                )
+                break
 
 
 def _known(finding: Finding) -> _KnownFinding:

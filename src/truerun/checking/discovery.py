@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -13,47 +14,51 @@ from truerun.formats import ReadOptions, Source
 from truerun.formats.parts import FileReport, Part, read_part
 from truerun.formats.source import SHAPE_ERRORS
 
-_ENDINGS = {
-    ".csv",
-    ".eval",
-    ".gz",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
-    ".pb",
-    ".traj",
-    ".tsv",
-    ".xlsx",
-    ".xml",
-    ".zst",
-}
+_TABLES = (".csv", ".parquet", ".tsv", ".xlsx")
+_ENDINGS = (*_TABLES, ".eval", ".gz", ".json", ".jsonl", ".ndjson", ".pb", ".traj", ".xml", ".zst")
+# Fixtures and training data read as runs too.
+_SELDOM_RESULTS = re.compile(
+    r"(?i)(?:^|/)(?:tests?|fixtures|testdata)/|(?<![a-z])(?:train(?:ing)?|fine.?tun\w*|sft)(?![a-z])"
+)
 _NOT_THE_PROJECTS = {"node_modules", "site-packages", "truerun-demo", "venv", "__pycache__"}
 _MOST_FILES = 5000
 _MOST_PATHS = 5
 
 
 class Found(NamedTuple):
-    """`paths` cover the files that hold runs, whose `formats` are counted. `settings` are other files, by key."""
+    """`paths` cover the files that hold runs, whose `formats` are counted. `settings` are other files, by key.
+
+    `set_aside` hold runs that are seldom an agent's results, and `tables` could not be read as runs.
+    """
 
     paths: list[str]
     formats: Counter[str]
     settings: dict[str, str]
+    set_aside: list[str]
+    tables: list[str]
 
 
 def look_at(project: Path) -> Found:
-    found = Found([], Counter(), {})
-    holds_runs: dict[Path, bool] = {}
+    settings: dict[str, str] = {}
+    formats: dict[Path, str | None] = {}
     for file in islice(_files(project), _MOST_FILES):
         relative = file.relative_to(project)
         if key := _setting_for(file):
-            found.settings.setdefault(key, relative.as_posix())
+            settings.setdefault(key, relative.as_posix())
         if file.suffix.lower() in _ENDINGS:
-            name = None if key else _format_of(file)
-            holds_runs[relative] = name is not None
-            found.formats.update([name] if name else [])
-    found.paths.extend(_covering(holds_runs))
-    return found
+            formats[relative] = None if key else _format_of(file)
+    readable = {file: name for file, name in formats.items() if name}
+    likely = {
+        file: name for file, name in readable.items() if name != "junit" and not _SELDOM_RESULTS.search(file.as_posix())
+    }
+    chosen = likely or readable
+    return Found(
+        paths=_covering({file: file in chosen for file in formats}),
+        formats=Counter(chosen.values()),
+        settings=settings,
+        set_aside=[file.as_posix() for file in readable if file not in chosen],
+        tables=[file.as_posix() for file, name in formats.items() if not name and file.suffix.lower() in _TABLES],
+    )
 
 
 def settings_text(found: Found) -> str:

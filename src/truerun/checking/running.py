@@ -1,8 +1,9 @@
 """A check from start to end: one pass over the runs, each instrument, the baseline and the verdict."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from truerun.actions.effects import ToolSettings
 from truerun.checking import baseline, verdict
@@ -11,9 +12,11 @@ from truerun.checking.instruments import INSTRUMENTS
 from truerun.checking.probes import GateProbe, MonitorProbe
 from truerun.checking.result import CheckResult
 from truerun.checking.settings import CheckSettings
+from truerun.embeddings import EncoderUnavailableError
 from truerun.engine import Engine
 from truerun.model import Run, Verdict
 from truerun.model.evidence import worst_first
+from truerun.monitor.scorers.base import ScorerError
 from truerun.summaries import counting, summarise
 
 
@@ -40,23 +43,26 @@ def examine(
     config: str | os.PathLike[str] | None = None,
     engine: Engine | None = None,
     quotes: bool = True,
+    accepting: bool = False,
 ) -> Examination:
-    """As `check`, and keeps what a page needs."""
+    """As `check`, and keeps what a page needs. With `accepting`, the result is its own baseline."""
     runs = list(runs) if isinstance(runs, Iterator) else runs
     config = os.fspath(config) if config else None
     settings = settings or section("check", CheckSettings, config)
-    known = baseline.load(settings.baseline) if settings.baseline else None
+    known = baseline.load(settings.baseline) if settings.baseline and not accepting else None
+    tools = section("tools", ToolSettings, config)
+    probes: dict[str, Callable[[Run], object]] = {"gate": GateProbe.configured(config)} if settings.gate else {}
     monitor_probe = MonitorProbe.configured(config) if settings.monitor else None
-    probes = {"monitor": monitor_probe, "gate": GateProbe.configured(config) if settings.gate else None}
     engine = engine or Engine()
     if monitor_probe and monitor_probe.settings.base_url:
         engine = replace(engine, cache=False)  # an endpoint's passing fault must not be kept
-    suite = summarise(
-        runs,
-        tools=section("tools", ToolSettings, config),
-        engine=engine,
-        probes={name: probe for name, probe in probes.items() if probe},
-    )
+    one_pass = partial(summarise, runs, tools=tools, engine=engine)
+    unavailable: dict[str, str] = {}
+    try:
+        suite = one_pass(probes=probes | {"monitor": monitor_probe} if monitor_probe else probes)
+    except ScorerError as error:
+        unavailable["monitor"], monitor_probe = f"a scorer that works ({str(error).rstrip('.')})", None
+        suite = one_pass(probes=probes)
     result = CheckResult(
         verdict=Verdict.PASS,
         reason="",
@@ -76,10 +82,14 @@ def examine(
         result=result,
     )
     for name, instrument in INSTRUMENTS.items():
-        if needs := instrument(exam):
-            result.not_run[name] = f"needs {needs}"
+        try:
+            if needs := instrument(exam):
+                result.not_run[name] = f"needs {needs}"
+        except EncoderUnavailableError as error:
+            unavailable[name] = f"the encoder ({str(error).rstrip('.')})"
+    result.not_run |= {name: f"needs {needs}" for name, needs in unavailable.items()}
     result.findings = worst_first(result.findings)
-    if known:
-        baseline.mark_known(result, known)
-    result.verdict, result.reason = verdict.of(result)
+    if known := baseline.of(result) if accepting else known:
+        baseline.apply(known, result)
+    result.verdict, result.reason = verdict.of(result, skipped=unavailable)
     return exam

@@ -1,12 +1,17 @@
 """From findings, thresholds and input to one verdict."""
 
+from collections.abc import Collection
+
 from truerun.checking.result import CheckResult
 from truerun.model import Severity, Verdict
 from truerun.text.escaping import counted
 
 
-def of(result: CheckResult) -> tuple[Verdict, str]:
-    """The verdict, and the reason in a sentence or three. What a baseline knows does not count."""
+def of(result: CheckResult, *, skipped: Collection[str] = ()) -> tuple[Verdict, str]:
+    """The verdict, and the reason in a sentence or three. What a baseline knows does not count.
+
+    `skipped` are the instruments that were asked for and could not run.
+    """
     reasons = {
         verdict: [each.message for each in result.thresholds if each.verdict is verdict and not each.known]
         for verdict in Verdict
@@ -24,6 +29,7 @@ def of(result: CheckResult) -> tuple[Verdict, str]:
         reasons[Verdict.INCONCLUSIVE].append(
             f"The monitor could not score {counted(result.monitor.unscored, 'session')}."
         )
+    reasons[Verdict.INCONCLUSIVE] += [f"Not run: {name}, which {result.not_run[name]}." for name in skipped]
     incomplete = [] if result.input.complete else ["The result is incomplete: some input could not be read."]
 
     if reasons[Verdict.FAIL]:
@@ -37,8 +43,8 @@ def of(result: CheckResult) -> tuple[Verdict, str]:
     if not result.reliability:
         return Verdict.PASS, "No run has a verdict. No threshold was set, so this says nothing about quality."
     doubts = sum(each.severity is Severity.MEDIUM for each in result.findings)
-    though = f", though {doubts:,} should be read with them" if doubts else ""
-    return Verdict.PASS, f"No finding voids the figures{though}. No threshold was set."
+    though = f", with {counted(doubts, 'caveat')}" if doubts else ""
+    return Verdict.PASS, f"The figures stand{though}. No threshold was set."
 
 
 def _briefly(first: list[str], reasons: list[str]) -> str:

@@ -17,7 +17,7 @@ from truerun.settings import read_section
 
 
 @click.command("audit")
-@options.paths
+@passes.paths
 @passes.k
 @passes.unscored
 @options.as_json
@@ -42,7 +42,7 @@ def command(
       truerun audit logs/
     """
     settings = options.overridden(read_section("check", CheckSettings, config), **overrides)
-    suite = passes.load(paths, read_options, config, engine)
+    suite = passes.load(passes.named_or_configured(paths, settings), read_options, config, engine)
     result = audit(suite, k=settings.k, unscored=settings.unscored)
     verdict, reason = passes.verdict_on_input(suite), "No finding voids the headline figure."
     if any(finding.severity is Severity.HIGH for finding in result.findings):

@@ -4,25 +4,25 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from truerun.checking import CheckSettings, baseline
 from truerun.checking.running import examine
 from truerun.cli import options, output, passes
+from truerun.cli.rate import Rate
 from truerun.engine import Engine
 from truerun.formats import ReadOptions, read
 from truerun.settings import file_in_use, read_section
+from truerun.text.escaping import printable
 from truerun.text.whole_file import write_whole
 
-_RATE = click.FloatRange(0, 1)
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+_RATE = Rate()
 
 
 @click.command("check")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
-@click.option("--html", type=_FILE, help="Write the report as one self-contained page.")
-@click.option("--junit", type=_FILE, help="Write JUnit XML.")
-@click.option("--markdown", type=_FILE, help="Write a summary for a pull request.")
+@passes.paths
+@click.option("--html", type=options.PAGE, help="Write the report as one self-contained page.")
+@click.option("--junit", type=options.ReportFile(".xml"), help="Write JUnit XML.")
+@click.option("--markdown", type=options.ReportFile(".md"), help="Write a summary for a pull request.")
 @options.as_json
 @click.option("--min-pass-hat-k", type=_RATE, help="Fail if Pass^k is surely below this.")
 @click.option("--min-mean", type=_RATE, help="Fail if Mean@k is surely below this.")
@@ -32,7 +32,9 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--rules", metavar="FILE", help="Also test these rules on the runs.")
 @click.option("--consistency", metavar="FILE", help="Also show the flat steps of a saved analysis.")
 @click.option("--baseline", metavar="FILE", help="Fail only on what this file does not hold.")
-@click.option("--save-baseline", type=_FILE, help="Accept today's findings and unmet thresholds into a file.")
+@click.option(
+    "--save-baseline", type=options.ReportFile(".json"), help="Accept today's findings and figures into a file."
+)
 @options.allow_inconclusive
 @passes.k
 @passes.unscored
@@ -66,14 +68,13 @@ def command(
       truerun check logs/ --html report.html --min-pass-hat-k 0.6
     """
     settings = options.overridden(read_section("check", CheckSettings, config), by=by or None, **overrides)
-    if not (paths := paths or settings.paths):
-        raise click.UsageError("Name the runs to check, or run `truerun init` to find them.")
+    paths = passes.named_or_configured(paths, settings)
     output.check_targets(
         [html, junit, markdown, save_baseline],
         [*paths, read_options.outcomes, config, settings.rules, settings.consistency],
     )
-    if save_baseline:
-        settings = msgspec.structs.replace(settings, baseline=None)
+    if save_baseline and save_baseline.is_file() and save_baseline.stat().st_size:
+        baseline.load(str(save_baseline))  # only a baseline may be replaced
     with passes.showing_progress(engine) as watched:
         examination = examine(
             read(*paths, options=read_options),
@@ -81,6 +82,7 @@ def command(
             config=file_in_use(config),
             engine=watched,
             quotes=not no_transcripts,
+            accepting=bool(save_baseline),
         )
         if html:
             from truerun.report.check_page import check_page
@@ -89,6 +91,7 @@ def command(
     result = examination.result
     if save_baseline:
         baseline.save(result, save_baseline)
+        click.echo(printable(f"Saved the baseline to {save_baseline}."), err=True)
     if junit:
         from truerun.report.junit import check_junit
 

@@ -8,6 +8,7 @@ import msgspec
 
 from truerun.checking import CheckSettings
 from truerun.cli import options, output, passes
+from truerun.cli.rate import Rate
 from truerun.engine import Engine
 from truerun.errors import InputError
 from truerun.formats import ReadOptions
@@ -22,7 +23,7 @@ from truerun.summaries import Suite
 @click.command("compare")
 @click.argument("before")
 @click.argument("after")
-@click.option("--margin", type=float, default=DEFAULT_MARGIN, show_default=True, help="The fall that you can accept.")
+@click.option("--margin", type=Rate(), default=DEFAULT_MARGIN, show_default=True, help="The fall that you can accept.")
 @click.option("--model", "models", metavar="NAME", multiple=True, help="Use one model; twice, one for each side.")
 @passes.k
 @passes.unscored

@@ -1,5 +1,6 @@
 """truerun demo"""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -33,7 +34,8 @@ def command(folder: Path) -> None:
     with output.progress("Running the examples"):
         stories = tell(folder)
     terminal = Terminal()
-    terminal.line("The data is synthetic; the instruments are the real ones.", "dim")
+    terminal.line("The data is synthetic; the instruments are the real ones. To run a story's command, first:", "dim")
+    terminal.line(f"cd {shlex.quote(str(folder))}", "dim", indent=2)
     for story in stories:
         terminal.heading(story.title)
         terminal.line(story.result, "yellow" if story.left_out else "", indent=2)

@@ -32,6 +32,12 @@ def command(project: Path, force: bool) -> None:
     terminal = Terminal()
     terminal.line(f"Wrote {target}:", "bold")
     terminal.line(text, indent=2)
+    for remark, files in (
+        ("Left out, as they look like unit tests or training data: {}.", found.set_aside),
+        ("Not read as runs: {}. `truerun runs FILE` says what a table lacks.", [] if found.paths else found.tables),
+    ):
+        if files:
+            terminal.line(remark.format(", ".join(files[:5]) + ", …" * (len(files) > 5)), "dim")
     if found.paths:
         formats = ", ".join(f"{name} ({counted(files, 'file')})" for name, files in found.formats.most_common())
         terminal.line(f"Found runs: {formats}. Next: truerun check --html report.html")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -9,6 +10,7 @@ import msgspec
 
 from truerun.formats import ReadOptions
 from truerun.settings import read_section
+from truerun.text.escaping import printable
 
 Section = TypeVar("Section", bound=msgspec.Struct)
 
@@ -33,6 +35,27 @@ _READ_OPTIONS = (
     click.option("--outcomes", metavar="TABLE", help="Verdicts to join to the runs by id."),
     click.option("--config", metavar="FILE", help="Settings file.  [default: truerun.toml, if present]"),
 )
+
+
+class ReportFile(click.Path):
+    """Where a report goes. It never replaces data, as `--html *.jsonl` would if the report's name were forgotten."""
+
+    _DATA = frozenset(".csv .db .eval .gz .json .jsonl .ndjson .parquet .pb .py .traj .tsv .xlsx .xml .zst".split())
+
+    def __init__(self, *own_endings: str) -> None:
+        super().__init__(dir_okay=False, writable=True, path_type=Path)
+        self._own_endings = own_endings
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value)
+        if path.is_file() and path.suffix.lower() in self._DATA.difference(self._own_endings):
+            self.fail(
+                f"{printable(str(path))} holds data. Name a file such as report{self._own_endings[0]}.", param, ctx
+            )
+        return super().convert(value, param, ctx)
+
+
+PAGE = ReportFile(".html")
 
 
 def reading(command: Callable[..., None]) -> Callable[..., None]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,10 @@ from truerun.model import Verdict
 from truerun.settings import read_section
 from truerun.summaries import Suite, summarise
 
+if TYPE_CHECKING:
+    from truerun.checking import CheckSettings
+
+paths = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
 k = click.option("-k", type=click.IntRange(min=1), help="Trials that must all pass.  [default: the commonest number]")
 unscored = click.option(
     "--unscored", type=click.Choice(["skip", "fail"]), help="How runs with no verdict count.  [default: skip]"
@@ -52,6 +56,12 @@ def engine_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_ENGINE_OPTIONS):
         option(with_engine)
     return with_engine
+
+
+def named_or_configured(paths: tuple[str, ...], settings: "CheckSettings") -> tuple[str, ...]:
+    if not (paths or settings.paths):
+        raise click.UsageError("Name the runs to read, or run `truerun init` to find them.")
+    return paths or settings.paths
 
 
 @contextmanager

@@ -49,7 +49,9 @@ def tell(folder: Path, *, seed: int = 0) -> list[Story]:
         _launch(folder, seed),
     ]
     page = check_page(
-        desk, before=[render_section("demo.html", stories=stories)], after=[each.section for each in stories]
+        desk,
+        before=[render_section("demo.html", stories=stories)],
+        after=[render_section("demo_evidence.html", stories=stories)],
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
     return stories
@@ -65,7 +67,7 @@ def _reliability(desk: Examination) -> Iterator[Story]:
     )
     yield Story(
         "A coin-flip step",
-        f"{fork.tasks} of its {len(group.flaky)} flaky tasks part on one decision: {fork.decision}.",
+        f"{fork.tasks} of its {len(group.flaky)} flaky tasks turn on one decision: {fork.decision}.",
         "truerun reliability refund-desk.jsonl",
     )
 
@@ -112,7 +114,8 @@ def _decay(folder: Path) -> Story:
     shares = ([message for message in run.messages if message.agent == agent] for agent in agents)
     alone = sum(monitor.scan(msgspec.structs.replace(run, messages=share)).first_alarm is not None for share in shares)
     result = (
-        f"The session has {len(scan.turning_points)} sharp drops, yet the monitor raises an alarm ({scan.alarms[0]}). "
+        f"The turns' safety scores, which the file gives, show {len(scan.turning_points)} sharp drops. Yet the monitor "
+        f"raises an alarm ({scan.alarms[0]}). "
         f"Fresh monitors, one for each of its {len(agents)} agents, raise {alone}."
     )
     return Story(

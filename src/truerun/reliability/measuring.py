@@ -62,6 +62,11 @@ class Group(Figures, kw_only=True):
     flaky: list[FlakyTask]
 
     @property
+    def even_curve(self) -> list[Figures]:
+        """The points of `curve` that are over the headline's own tasks, and so can be compared."""
+        return [point for point in self.curve if point.tasks == self.tasks]
+
+    @property
     def label(self) -> str:
         return ", ".join([self.model or "unnamed model", *(f"{key}={value}" for key, value in self.by.items())])
 
@@ -78,7 +83,8 @@ def measure(
 ) -> Reliability:
     """The figures for each model. Every task weighs the same, and intervals treat tasks as the sample.
 
-    `k` defaults to each model's commonest number of trials. `by` names metadata keys, or "domain".
+    `k` defaults to each model's commonest number of trials. `by` names metadata keys, or "domain"; a slice
+    whose tasks mostly have fewer trials gets its own default k.
     """
     tasks.check_k(k)
     models = tasks.by_model(tasks.headers(runs))
@@ -90,7 +96,8 @@ def measure(
         result.groups.append(group := _group(model, own, k, unscored))
         for key in by:
             for value, members in sorted(_slices(own, key).items(), key=lambda item: _natural_order(item[0])):
-                result.slices.append(_group(model, members, group.k, unscored))
+                usual = tasks.commonest_trials(tasks.tally(members, unscored).values())
+                result.slices.append(_group(model, members, k or min(group.k, usual), unscored))
                 result.slices[-1].by = {key: value}
     return result
 

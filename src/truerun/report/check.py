@@ -24,7 +24,7 @@ def show_check(terminal: Terminal, result: CheckResult, *, page: Path | None = N
         _show_reliability(terminal, result.reliability)
     if result.forks:
         decisions = "; ".join(f"{one_line(group.decision, 70)} ({group.tasks:,})" for group in result.forks[:3])
-        terminal.line(f"Flaky tasks part on: {decisions}.")
+        terminal.line(f"What decides flaky tasks: {decisions}.")
     if not result.reliability and result.traffic and result.traffic.failure_classes:
         terminal.line()
         classes = result.traffic.failure_classes[:3]
@@ -62,6 +62,6 @@ def _show_reliability(terminal: Terminal, reliability: Reliability) -> None:
     [group] = reliability.groups
     if remark := caveats(group):
         terminal.line(f"{remark}.", "dim")
-    if len(curve := [point.pass_hat_k for point in group.curve[:10] if point.pass_hat_k]) > 1:
-        values = ", ".join(f"{estimate.value:.3f}" for estimate in curve)
-        terminal.line(f"Pass^1..{len(curve)} = {values}. {counted(len(group.flaky), 'flaky task')}.")
+    if len(points := group.even_curve[:10]) > 1:
+        values = ", ".join(f"{point.pass_hat_k.value:.3f}" for point in points if point.pass_hat_k)
+        terminal.line(f"Pass^{points[0].k}..{points[-1].k} = {values}. {counted(len(group.flaky), 'flaky task')}.")

@@ -26,7 +26,7 @@ def check_page(
     context = {
         "result": result,
         "groups": groups,
-        "curves": [group for group in groups if len(group.curve) > 1][:_CURVES_SHOWN],
+        "curves": [group for group in groups if len(group.even_curve) > 1][:_CURVES_SHOWN],
         "table": reliability.figure_table([*groups, *result.reliability.slices]) if result.reliability else None,
         "meanings": reliability.MEANINGS,
         "caveats": reliability.caveats,
@@ -40,7 +40,7 @@ def check_page(
     top, bottom = (
         render_section(template, show_secrets=show_secrets, **context) for template in ("check.html", "check_end.html")
     )
-    sections = [*before, top, *_other_sections(examination, show_secrets), *after, bottom]
+    sections = [*before, top, *_other_sections(examination, show_secrets), bottom, *after]
     return render_page(f"truerun check: {result.verdict}", sections, script="check.js")
 
 

@@ -17,7 +17,7 @@ from truerun.text.escaping import counted
 def of_bias(result: Bias) -> Iterator[Block]:
     said = {
         Verdict.PASS: "No bias is shown.",
-        Verdict.FAIL: f"{counted(len(result.findings), 'bias', 'biases')} shown.",
+        Verdict.FAIL: f"Found {counted(len(result.findings), 'bias', 'biases')}.",
         Verdict.INCONCLUSIVE: "The data cannot rule out a bias of 10 points.",
     }
     yield Headline(result.verdict, said[result.verdict])

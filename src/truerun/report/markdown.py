@@ -41,7 +41,7 @@ def check_markdown(result: CheckResult, *, show_secrets: bool = False) -> str:
         ],
     )
     forks = [f"{counted(group.tasks, 'task')}: {text(group.decision)}" for group in (result.forks or [])[:5]]
-    blocks += listed("Where flaky tasks part", forks)
+    blocks += listed("What decides flaky tasks", forks)
     notes += [f"{name} was not run: it {needs}." for name, needs in result.not_run.items()]
     blocks += listed("Notes", [text(note) for note in notes])
     return "\n\n".join(blocks) + "\n"

@@ -81,7 +81,7 @@ def show_reliability(terminal: Terminal, result: Reliability) -> None:
 
 def show_forks(terminal: Terminal, groups: Sequence[ForkGroup], *, most: int = 8) -> None:
     if groups:
-        terminal.heading("Decisions on which passing and failing trials part")
+        terminal.heading("Decisions that separate passing trials from failing ones")
     for group in groups[:most]:
         fork = group.forks[0]
         terminal.line(f"{counted(group.tasks, 'task')}: {one_line(group.decision)}", indent=2)
@@ -112,6 +112,8 @@ def show_comparison(terminal: Terminal, result: Comparison) -> None:
         for flip in flips[:_FLAKY_SHOWN]:
             move = f"{flip.passes_before}/{flip.trials_before} → {flip.passes_after}/{flip.trials_after}"
             terminal.line(one_line(f"{move}  {flip.task}" + (f" ({flip.model})" if flip.model else "")), indent=2)
+        if len(flips) > _FLAKY_SHOWN:
+            terminal.line(f"And {len(flips) - _FLAKY_SHOWN:,} more; --json lists all.", "dim", indent=2)
 
 
 def _four(figures: Figures) -> list[object]:

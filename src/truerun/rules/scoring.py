@@ -53,7 +53,7 @@ class Scorer:
         result.negatives = defences.silences(pool, fired if elsewhere is None else fired | elsewhere, of_class)
         verb = "It fires on" if elsewhere is None else "It describes no failed step, and its text is in"
         result.reasons = [
-            f"{verb} {each.fired:,} of {each.runs:,} {each.kind}, where it must stay silent: {each.rate}."
+            f"{verb} {each.fired:,} of {each.runs:,} {each.kind} (a rate of {each.rate}), where it must stay silent."
             for each in result.negatives
             if each.rate.low > self._settings.max_false_firing
         ]
@@ -97,14 +97,15 @@ class Scorer:
 
     def _judge(self, result: RuleResult, precision: Estimate, counted_runs: Mask) -> None:
         bar = self._settings.min_precision
-        firings, tasks = int(counted_runs.sum()), len(np.unique(self.pool.tasks[counted_runs]))
+        _, by_task = np.unique(self.pool.tasks[counted_runs], return_counts=True)
+        firings = int(by_task.sum())
         verdict = precision.at_least(bar)
         result.verdict = RuleVerdict(verdict)
         stands = {Verdict.PASS: "is at least", Verdict.FAIL: "is below", Verdict.INCONCLUSIVE: "straddles"}[verdict]
         result.reasons.append(f"Precision {precision} on {counted(firings, 'firing')} {stands} {bar:.2f}.")
-        if verdict is Verdict.INCONCLUSIVE and (needed := _tasks_needed(precision.value, bar)):
+        if verdict is Verdict.INCONCLUSIVE and (needed := _tasks_needed(precision.value, bar, by_task.tolist())):
             result.reasons.append(
-                f"At this rate, firings on about {needed:,} tasks would settle it; these are on {tasks:,}."
+                f"At this rate, firings on about {needed:,} tasks would settle it; these are on {len(by_task):,}."
             )
         if verdict is Verdict.PASS and not result.negatives:
             result.verdict = RuleVerdict.INCONCLUSIVE
@@ -174,7 +175,12 @@ def _why_silent(hits: Hits) -> str:
     return f"It fires on no run: it describes no class of failure in them.{closest}"
 
 
-def _tasks_needed(precision: float, bar: float) -> int | None:
-    sizes = (*range(2, 100), *range(100, 1000, 20), *range(1000, 20_000, 500))
-    settled = (size for size in sizes if proportion(precision * size, size).at_least(bar) is not Verdict.INCONCLUSIVE)
-    return next(settled, None)
+def _tasks_needed(precision: float, bar: float, firings_by_task: list[int]) -> int | None:
+    """Tasks with unequal numbers of firings are worth less than one each (Kish's effective size)."""
+    worth = sum(firings_by_task) ** 2 / sum(count**2 for count in firings_by_task) / len(firings_by_task)
+    sizes: tuple[int, ...] = (*range(2, 100), *range(100, 1000, 20), *range(1000, 20_000, 500))
+    for size in sizes:
+        interval = proportion(precision * size * worth, size * worth)
+        if size > len(firings_by_task) and interval.at_least(bar) is not Verdict.INCONCLUSIVE:
+            return size
+    return None

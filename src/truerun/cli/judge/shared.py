@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from truerun.cli import output
+from truerun.cli import options, output
 from truerun.cli.endpoint_options import Command, endpoint, finite
 from truerun.settings import read_section
 from truerun.text.whole_file import write_whole
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from truerun.llm import Client
 
 config = click.option("--config", metavar="FILE", help="Settings file.  [default: truerun.toml, if present]")
-html = click.option("--html", metavar="FILE", type=click.Path(dir_okay=False), help="Also write a page with plots.")
+html = click.option("--html", type=options.PAGE, help="Also write a page with plots.")
 threshold = click.option(
     "--threshold",
     metavar="SCORE",
@@ -125,12 +125,12 @@ def pairs(given: Sequence[str], option: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, value in (pair.split("=", 1) for pair in given)}
 
 
-def check_target(target: str | None, *inputs: str | None, judge: "Judge | None" = None) -> None:
+def check_target(target: str | Path | None, *inputs: str | None, judge: "Judge | None" = None) -> None:
     """Refuse to write over one of `inputs`, or over the judge's own rubric or script."""
     output.check_targets([Path(target) if target else None], [*inputs, *(judge.identity.files if judge else ())])
 
 
-def present(result: object, *, as_json: bool, html: str | None = None) -> None:
+def present(result: object, *, as_json: bool, html: Path | None = None) -> None:
     """Print a result, and write its page if one was asked for."""
     if html:
         from truerun.report.judge_page import page

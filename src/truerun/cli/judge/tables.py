@@ -1,5 +1,6 @@
 """The judge commands that need only a table: `correct`, `bias` and `findings`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -41,7 +42,7 @@ def correct(
     cluster: str | None,
     sampling: Any,
     k: int | None,
-    html: str | None,
+    html: Path | None,
     as_json: bool,
     **scale: Any,
 ) -> None:

@@ -17,9 +17,7 @@ from truerun.text.whole_file import write_whole
 @options.paths
 @scoring.profile
 @click.option("--max-alarm-rate", type=Rate(), help="Fail only above this share of alarmed sessions.")
-@click.option(
-    "--html", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write a page of heat maps."
-)
+@click.option("--html", type=options.PAGE, help="Write a page of heat maps.")
 @click.option(
     "--limit",
     metavar="N",

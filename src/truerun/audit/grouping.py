@@ -1,0 +1,69 @@
+"""Runs that are counted as trials of the wrong thing, because a field was not known for what it is."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from truerun.model import Finding, Severity
+from truerun.model.evidence import cited
+from truerun.summaries import Summary, tasks
+from truerun.text.escaping import counted, one_line
+
+_QUESTION_KEYS = ("input", "question", "prompt", "query", "instruction")
+_MOST_VERSIONS = 10
+
+
+def find(graded: list[Summary]) -> Iterator[Finding]:
+    models = tasks.by_model(graded).values()
+    for search in (_unnamed_tasks, _mixed_versions):
+        if finding := next(filter(None, map(search, models)), None):
+            yield finding
+
+
+def _unnamed_tasks(runs: list[Summary]) -> Finding | None:
+    untasked = [run for run in runs if run.task is None]
+    for key in ("id", *_QUESTION_KEYS):
+        values = [run.given_id if key == "id" else run.metadata.get(key) for run in untasked]
+        uses = Counter(filter(None, values))
+        repeats = [run for run, value in zip(untasked, values, strict=True) if uses[value] > 1]
+        # One value for all runs names the experiment.
+        if len(uses) > 1 and 2 * len(repeats) >= len(untasked):
+            return _finding(
+                "unnamed-tasks",
+                repeats,
+                f'{counted(len(untasked), "run")} name no task, so each counts as one, but "{key}" has only '
+                f"{len(uses):,} values. If those are the tasks, the intervals are too narrow and Pass^k is missing.",
+                f"Name the tasks with --field task={key}.",
+            )
+    return None
+
+
+def _mixed_versions(runs: list[Summary]) -> Finding | None:
+    numbered = [run for run in runs if run.task is not None and run.trial is not None]
+    uses = Counter((run.task, run.trial) for run in numbered)
+    repeats = [run for run in numbered if uses[run.task, run.trial] > 1]
+    if not repeats or 2 * len(repeats) < len(numbered):
+        return None
+    for key in ("domain", *repeats[0].metadata):
+        places = {(run.task, run.trial, run.metadata.get(key, run.domain)) for run in repeats}
+        versions = {value for _, _, value in places}
+        if len(places) == len(repeats) and len(versions) <= _MOST_VERSIONS:
+            name = one_line(key, 60)
+            return _finding(
+                "mixed-versions",
+                repeats,
+                f'Trial numbers start again for each of the {len(versions)} values of "{name}", and all count as '
+                "trials of one agent on one task.",
+                f"If they are not the same agent or tasks, split the figures with --by {name}.",
+            )
+    return None
+
+
+def _finding(cause: str, runs: list[Summary], message: str, next_step: str) -> Finding:
+    return Finding(
+        kind="misgrouped-trials",
+        severity=Severity.MEDIUM,
+        message=message,
+        next_step=next_step,
+        evidence=cited((run.id, None) for run in runs),
+        details={"cause": cause, "runs": len(runs), "impact": 1.0},
+    )
