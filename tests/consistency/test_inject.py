@@ -171,6 +171,11 @@ def test_a_faulty_file_is_explained(old, new, message):
     assert message in str(raised.value)
 
 
+def test_a_missing_file_says_how_to_make_one(cli):
+    result = cli("guidelines", "list", "-f", "absent.yaml")
+    assert (result.exit_code, "truerun guidelines distil" in result.stderr) == (2, True)
+
+
 @given(st.text(min_size=1).map(str.strip).filter(bool))
 def test_any_text_survives_saving(text):
     library = Library([Guideline(id="007", status="candidate", when=text, do="no", note="null")])

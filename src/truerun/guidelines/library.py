@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -71,12 +72,15 @@ def load(path: str | os.PathLike[str] = DEFAULT_FILE) -> Library:
 
 
 def read_file(path: str | os.PathLike[str]) -> Library:
+    if not Path(path).exists():
+        raise InputError(path, "no such file. Name another, or make one with: truerun guidelines distil")
     text = tables.decode_text(Source(os.fspath(path)).read_bytes(_MOST_BYTES), path)
     try:
         document = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         place = f"line {error.problem_mark.line + 1}" if error.problem_mark else None
-        raise InputError(path, f"not valid YAML: {error.problem}.", place) from None
+        cause = f'not valid YAML: {error.problem}. Indent with spaces, and put text that holds ": " in quotes.'
+        raise InputError(path, cause, place) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(path, "this is not a YAML file of guidelines.") from None
     if not isinstance(document, dict) or not isinstance(entries := document.get("guidelines") or [], list):
