@@ -40,7 +40,8 @@ def data():
 def _own_folder(tmp_path, monkeypatch):
     """Every test runs in an empty folder, so that no state or settings file leaks in or out."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("TRUERUN_HOME", raising=False)
+    for name in ("TRUERUN_HOME", "TRUERUN_DATABASE_URL", "TRUERUN_SERVER_URL", "TRUERUN_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

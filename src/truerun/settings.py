@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     Section = TypeVar("Section", bound=msgspec.Struct)
 
 DEFAULT_FILE = "truerun.toml"
+URL_VARIABLE = "TRUERUN_DATABASE_URL"
 SECTIONS = ("check", "gate", "judge", "monitor", "read", "rules", "serve", "tools")
 
 

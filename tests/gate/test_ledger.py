@@ -267,4 +267,4 @@ def test_kill_9_loses_no_acknowledged_entry():
     office = Gate().office
     leased = {lease.session_id for lease in office.ledger().leases}
     assert len(acknowledged) >= 12
-    assert acknowledged <= leased == {entry.session_id for entry in office.log(last=10**6)}
+    assert acknowledged <= leased == {entry.session_id for entry in office.log(limit=10**6)}

@@ -3,12 +3,6 @@ import pytest
 from support.server import database_url, serving
 
 
-@pytest.fixture(autouse=True)
-def _no_outside_server(monkeypatch):
-    for name in ("TRUERUN_DATABASE_URL", "TRUERUN_SERVER_URL", "TRUERUN_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
-
-
 @pytest.fixture
 def backend():
     return "sqlite"

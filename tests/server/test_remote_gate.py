@@ -8,14 +8,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from truerun import ToolCall
 from truerun.gate import CallRefusedError, Gate
 from truerun.integrations.client import Client, ServerError
 from truerun.integrations.client_gate import RemoteGate
 from truerun.server.pages import charts
+from truerun.text.secrets import mask_secrets
 
 from support.gate import INCIDENT_USD, LAUNCH, PLAN, SMALL, SMALL_USD, bash
 from support.postgres import free_port
-from support.server import eventually, ok, on_both_databases
+from support.server import database_url, eventually, ok, on_both_databases
 
 
 def pending(server):
@@ -137,6 +139,22 @@ def test_a_terminal_beside_the_server_works_on_its_state(server, cli, backend, m
     assert (last["event"], last["reasons"]) == ("refused", ["By Kim."])
     assert cli("gate", "ledger", "release", "--all").exit_code == 0
     assert ok(server.approver.get("/api/v1/ledger"))["leases"] == []
+
+
+@on_both_databases
+def test_a_gate_with_no_server_keeps_its_state_at_the_database_url(backend, cli, monkeypatch):
+    monkeypatch.setenv("TRUERUN_DATABASE_URL", database_url(backend) or "sqlite:///shared.db")
+    call = ToolCall("bash", json.dumps({"command": LAUNCH}))
+    assert cli("gate", "approve", Gate().decide(call).approval_id).exit_code == 0
+    assert Gate().decide(call) and not Path(".truerun").exists()
+    assert cli("gate", "ledger", "--json").json["hourly_usd"] == INCIDENT_USD
+    monkeypatch.setenv("TRUERUN_DATABASE_URL", f"postgresql://a:hunter2@127.0.0.1:{free_port()}/x")
+    refusal = Gate().decide(ToolCall("bash", '{"command": "ls"}'))
+    assert refusal.decision == "deny" and "cannot be used" in str(refusal) and "hunter2" not in str(refusal)
+
+
+def test_a_servers_tokens_are_masked(server):
+    assert {mask_secrets(f"use {token} now") for token in server.tokens.values()} == {"use [masked] now"}
 
 
 def test_no_method_of_a_remote_gate_falls_back_on_local_state():

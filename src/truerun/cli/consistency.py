@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from truerun.llm import Client
 
 _IDS_OFFERED = 10
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @click.group()
@@ -75,8 +74,10 @@ def command() -> None:
 @click.option("--one-per-task", is_flag=True, help="Only the first run of each task.")
 @long_jobs.dry_run
 @long_jobs.yes
-@click.option("-o", "--output", "target", metavar="FILE", type=_FILE, help="Save the analysis, for distil and check.")
-@click.option("--html", metavar="FILE", type=_FILE, help="Write the transcripts with their flat steps as a page.")
+@click.option(
+    "-o", "--output", "target", type=options.ReportFile(".json"), help="Save the analysis, for distil and check."
+)
+@click.option("--html", type=options.PAGE, help="Write the transcripts with their flat steps as a page.")
 @click.option("--all", "every_step", is_flag=True, help="List every step, not only the least consistent.")
 @endpoint()
 @options.reading

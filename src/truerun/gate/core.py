@@ -1,13 +1,13 @@
 """The gate: decide before a call, settle after it."""
 
-# ruff: noqa: PTH100, PTH109, PTH116, PTH118 (a hook cannot afford pathlib)
+# ruff: noqa: PTH100, PTH109, PTH116 (a hook cannot afford pathlib)
 from __future__ import annotations
 
 import os
 import time
 
 from truerun.gate import audit
-from truerun.gate.database import FILE, SQLite, UnusableStoreError
+from truerun.gate.database import UnusableStoreError, default_database
 from truerun.gate.decision import ALLOW, DENY, Decision, failed_closed
 from truerun.gate.policy import Policy
 from truerun.gate.store import Store
@@ -46,7 +46,8 @@ class Call:
 class Gate:
     """Stands between a tool call and its execution. Safe to share between threads and processes.
 
-    `policy` holds the keys of the [gate] section. `home` is the state folder.
+    `policy` holds the keys of the [gate] section. `home` is the state folder, which holds the ledger unless
+    TRUERUN_DATABASE_URL is set.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class Gate:
         self._file_required = False
         self._file_stamp: object = None
         self._home = os.path.abspath(home or state_folder())
-        self._store = Store(database or SQLite(os.path.join(self._home, FILE)))
+        self._store = Store(database or default_database(self._home))
         self._clock = clock
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The little that the store asks of a database, and SQLite meeting it."""
+"""The little that the store asks of a database, and the two ways of meeting it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import time
 from _thread import RLock
 
 from truerun.errors import InputError
+from truerun.settings import URL_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,3 +88,27 @@ class SQLite:
         self._execute = lambda sql, values: connection.execute(sql, values).fetchall()
         self._connection, self._opened_as, self._durable = connection, self._identity(), None
         return connection
+
+
+class _AtUrl:
+    """The server's database. Opens on first use, so that a fault is a refusal, and again after a fork."""
+
+    def __init__(self, url: str, home: str) -> None:
+        self._url, self._home = url, home
+        self._opened: dict[int, Database] = {}
+
+    def transact(self, work: Callable[[Execute], Result], *, durable: bool = True) -> Result:
+        from truerun.store import Store, UnavailableError
+
+        try:
+            if (process := os.getpid()) not in self._opened:
+                self._opened[process] = Store(self._url, home=self._home).gate_database
+            return self._opened[process].transact(work, durable=durable)
+        except UnavailableError as error:
+            raise UnusableStoreError(URL_VARIABLE, str(error)) from None
+
+
+def default_database(home: str) -> Database:
+    """That at TRUERUN_DATABASE_URL, or else a file in the state folder `home`."""
+    url = os.environ.get(URL_VARIABLE)
+    return _AtUrl(url, home) if url else SQLite(os.path.join(home, FILE))  # noqa: PTH118

@@ -92,8 +92,9 @@ class Office:
         rows = self._store.transact(lambda tables: tables.live_approvals(self._clock()))
         return [msgspec.convert(_readable(row, "expires"), Approval) for row in rows]
 
-    def log(self, *, last: int = 50, stops_only: bool = False) -> list[LogEntry]:
-        rows = self._store.transact(lambda tables: tables.log(last, stops_only=stops_only))
+    def log(self, *, limit: int = 50, stops_only: bool = False) -> list[LogEntry]:
+        """The latest entries, oldest first. `stops_only` leaves out the calls that were allowed."""
+        rows = self._store.transact(lambda tables: tables.log(limit, stops_only=stops_only))
         return [msgspec.convert(_readable(row, "at"), LogEntry) for row in rows]
 
     def approve(self, approval_id: str, *, by: str, hourly_usd: float | None = None) -> Approval:
@@ -103,6 +104,7 @@ class Office:
         return self._answer(approval_id, "approved", by, hourly_usd)
 
     def refuse(self, approval_id: str, *, by: str) -> Approval:
+        """Deny the call until its request expires, or take back an approval that is not yet used."""
         return self._answer(approval_id, "refused", by, None)
 
     def release(self, ids: Sequence[str] | None, *, by: str) -> int:

@@ -24,6 +24,8 @@ class Cache:
         self._lock = threading.Lock()
 
     def get(self, key: str, numbers: range) -> dict[int, Sample]:
+        if self._path is None or not self._path.exists():
+            return {}
         query = f"SELECT number, sample FROM samples_v{VERSION} WHERE key = ? AND number >= ? AND number < ?"
         rows = self._execute(query, (key, numbers.start, numbers.stop))
         return {number: msgspec.convert(json.loads(sample) | {"cached": True}, Sample) for number, sample in rows}

@@ -6,12 +6,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from truerun.errors import TruerunError
-from truerun.settings import state_folder
+from truerun.settings import URL_VARIABLE, state_folder
 from truerun.store.database import Database
 from truerun.store.errors import NotFoundError
 from truerun.store.schema import REVISION, VERSION_TABLE
-
-URL_VARIABLE = "TRUERUN_DATABASE_URL"
 
 
 class Store:

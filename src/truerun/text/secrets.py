@@ -13,7 +13,7 @@ _TOKENS = (
     r"[spr]k[-_](?=[\w-]{0,80}[\dA-Z])[\w-]{16,}|(?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
     r"|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|xapp-[\w-]{10,}|AIza[\w-]{30,}|ya29\.[\w-]{20,}|pypi-[\w-]{40,}"
     r"|(?:hf|npm|gsk|r8|whsec|xai|pplx)[_-][A-Za-z0-9]{24,}|lsv2_\w{20,}|SG\.[\w-]{16,}\.[\w-]{16,}"
-    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+    r"|truerun_[a-z]{5,8}_[\da-f]{48}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
 )
 # Far quicker to look for, and part of every match of the above.
 _TOKEN_HINT = r"[-_.](?:[\w.-]{10}|BEGIN)|A[KS]IA|AIza"

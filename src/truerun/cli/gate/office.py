@@ -1,7 +1,6 @@
 """A person's commands: the ledger, approvals and the log."""
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,26 +13,14 @@ from truerun.report import gate as report
 from truerun.report.terminal import Terminal
 from truerun.text.escaping import counted
 
-if TYPE_CHECKING:
-    from truerun.store.database import Database
-
 _approval_id = click.argument("approval_id", metavar="ID")
 
 
-def _database() -> "Database | None":
-    """The one that a server in this folder would use. None is the gate's own file."""
+def _office(gate: Gate | None = None) -> Office:
+    """By default without the policy, so that a broken one keeps nobody from answering."""
     if os.environ.get("TRUERUN_SERVER_URL"):
         click.echo("This reads the store directly. For the server at TRUERUN_SERVER_URL, use its pages.", err=True)
-    if not os.environ.get("TRUERUN_DATABASE_URL"):
-        return None
-    from truerun.cli.serve.shared import open_store
-
-    return open_store().gate_database
-
-
-def _office() -> Office:
-    """Without the policy, so that a broken one keeps nobody from answering."""
-    return Gate(database=_database()).office
+    return (gate or Gate()).office
 
 
 @click.group(invoke_without_command=True)
@@ -48,7 +35,7 @@ def ledger(context: click.Context, policy: str | None, as_json: bool) -> None:
       truerun gate ledger
     """
     if context.invoked_subcommand is None:
-        statement = Gate.from_file(policy, database=_database()).office.ledger()
+        statement = _office(Gate.from_file(policy)).ledger()
         print_json(statement) if as_json else report.print_ledger(Terminal(), statement)
 
 
@@ -122,5 +109,5 @@ def log(limit: int, stops: bool, as_json: bool) -> None:
     Example:
       truerun gate log --stops
     """
-    entries = _office().log(last=limit, stops_only=stops)
+    entries = _office().log(limit=limit, stops_only=stops)
     print_json({"entries": entries}) if as_json else report.print_log(Terminal(), entries)

@@ -207,7 +207,7 @@ def release_lease(visit: Visit, lease_id: str) -> None:
 @route("GET", "/api/v1/gate/log", OVERSEERS)
 def get_log(visit: Visit, limit: Limit = 50, stops_only: bool = False) -> list[LogEntry]:
     """The latest decisions and answers."""
-    return visit.services.gate.office.log(last=limit, stops_only=stops_only)
+    return visit.services.gate.office.log(limit=limit, stops_only=stops_only)
 
 
 @route("GET", "/api/v1/policy", (ADMIN,))
