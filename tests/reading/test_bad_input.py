@@ -169,3 +169,16 @@ def test_damaged_bytes_never_give_a_traceback(data, cli, file):
 def test_only_a_line_feed_ends_a_line(encoding):
     Path("r.jsonl").write_bytes((GOOD + GOOD.replace("é", "a\u2028b\x85c")).encode(encoding))
     assert [run.task for run in truerun.read("r.jsonl")] == ["é", "a\u2028b\x85c"]
+
+
+def test_a_session_in_a_cut_off_archive_keeps_its_beginning():
+    said = {"type": "user", "parentUuid": None, "message": {"content": "x" * 1000}}
+    Path("s.jsonl.gz").write_bytes(gzip.compress((json.dumps(said) + "\n").encode() * 300, 0)[:200_000])
+    runs = truerun.read("s.jsonl.gz")
+    assert 100 < sum(len(run.messages) for run in runs) < 300
+    assert "cut off" in runs.problems[0].cause
+
+
+def test_showing_and_converting_at_once_is_refused(cli):
+    Path("r.jsonl").write_text(GOOD, encoding="utf-8")
+    assert cli("runs", "r.jsonl", "--show", "1", "-o", "out.jsonl").exit_code == 2

@@ -13,7 +13,7 @@ import fsspec
 import pytest
 
 import truerun
-from truerun.engine import Engine, map_runs, mapping
+from truerun.engine import Engine, mapping
 from truerun.formats import native, parts
 from truerun.model import RunHeader
 
@@ -55,7 +55,7 @@ def header_of(run):
 
 
 def test_a_split_file_gives_the_ids_of_a_plain_loop(folder):
-    mapped = map_runs(truerun.read(folder), header_of, RunHeader, Engine(workers=2))
+    mapped = mapping.map_runs(truerun.read(folder), header_of, RunHeader, Engine(workers=2))
     assert [header for _, header in mapped] == [header_of(run) for run in truerun.read(folder)]
 
 

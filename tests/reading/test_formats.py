@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import truerun
 from truerun import Message, Run, ToolCall
-from truerun.formats import Format, ReadOptions, registry, zstd
+from truerun.formats import Format, ReadOptions, chat_log, registry, zstd
 from truerun.model import Reference, Usage
 
 from support import runs as support
@@ -236,3 +236,18 @@ def test_metadata_named_system_stays_metadata():
 def test_ids_stay_unique_beside_ones_that_were_numbered_before():
     truerun.write([Run(id=name) for name in ("a", "a~2", "a", "a~3")], "r.jsonl")
     assert [run.id for run in truerun.read("r.jsonl")] == ["a", "a~2", "a~3", "a~3~2"]
+
+
+@pytest.mark.parametrize(
+    ("at_once", "expected"), [(3, [(4, 2)] * 3), (1, [(2, 1), (2, 1), (2, 1), (4, 1), (4, 1), (4, 1)])]
+)
+def test_conversations_that_take_turns_in_a_log_of_requests(monkeypatch, at_once, expected):
+    monkeypatch.setattr(chat_log, "_OPEN_CONVERSATIONS", at_once)
+
+    def exchange(*texts):
+        *asked, reply = ({"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts))
+        return json.dumps({"request": {"messages": asked}, "response": {**reply, "usage": {"output_tokens": 1}}})
+
+    log = [*(exchange(name, "Hi") for name in "aba"), *(exchange(name, "Hi", "More", "Yes") for name in "baa")]
+    Path("log.jsonl").write_text("\n".join(log))
+    assert [(len(run.messages), run.usage.output_tokens) for run in truerun.read("log.jsonl")] == expected

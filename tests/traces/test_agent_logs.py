@@ -106,6 +106,21 @@ def test_a_harbor_job():
     assert outcomes(whole("job/t__a/agent/trajectory.json")) == "p"
 
 
+def test_claude_code_sub_agents_as_harbor_converts_them():
+    trajectory = atif("Agent")
+    trajectory["steps"] += [
+        {**atif("Grep")["steps"][0], "extra": {"is_sidechain": True, "agent_id": key}} for key in "aab"
+    ]
+    assert agents(*whole(save("t.json", trajectory))) == ["main", "sub-agent", "sub-agent 2"]
+
+
+def test_a_codex_exit_code_as_harbor_converts_it():
+    trajectory = atif("exec_command")
+    silent = "Chunk ID: a\nWall time: 0.1 seconds\nProcess exited with code 1\nOutput:\n"
+    trajectory["steps"][0]["observation"] = {"results": [{"source_call_id": "c", "content": silent}]}
+    assert failures(*whole(save("t.json", trajectory))) == 1
+
+
 def test_a_trajectory_that_continues_in_itself_ends():
     runs = read(save("t.json", atif("ls", continued_trajectory_ref="t.json")))
     assert calls(*runs) == ["ls"]

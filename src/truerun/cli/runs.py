@@ -19,7 +19,12 @@ from truerun.summaries.counting import count_runs
 @options.paths
 @click.option("--show", metavar="ID", help="Print the transcript of the run with this id, or at this position from 1.")
 @click.option(
-    "-o", "--output", "target", type=click.Path(dir_okay=False, path_type=Path), help="Convert to truerun's format."
+    "-o",
+    "--output",
+    "target",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Convert to truerun's format: JSON Lines, gzipped if the name ends in .gz.",
 )
 @options.as_json
 @options.allow_inconclusive
@@ -42,9 +47,11 @@ def command(
     \b
     Examples:
       truerun runs logs/
-      truerun runs logs/ --show refund-17/0
+      truerun runs logs/ --show 1
       truerun runs logs/ -o runs.jsonl.gz
     """
+    if show is not None and target:
+        raise click.UsageError("--show prints one run and -o converts them all. To save one: --show ID --json > FILE.")
     runs = read(*paths, options=read_options)
     if show is not None:
         _show(_find(runs, show), as_json, show_secrets)

@@ -1,5 +1,5 @@
 """One pass over many runs: in this process, on every core, or on a Dask cluster, with a cache."""
 
-from truerun.engine.mapping import Engine, map_runs
+from truerun.engine.mapping import Engine
 
-__all__ = ["Engine", "map_runs"]
+__all__ = ["Engine"]

@@ -32,7 +32,8 @@ _BYTES_WORTH_A_POOL = 3 * PART_BYTES
 class Engine:
     """How a pass over files runs. The result is the same whatever is chosen here.
 
-    `scheduler` is a Dask scheduler's address. `cache` keeps results in the state folder.
+    `workers` is how many local processes read. `scheduler` is a Dask scheduler's address, to read there instead.
+    `cache` keeps results in the state folder.
     `on_progress` is called now and then with the runs read so far, and the share of the input if known.
     """
 

@@ -21,6 +21,7 @@ _ROLES = {
     "function": "tool",
 }
 _CALL_BLOCKS = {"tool_use", "server_tool_use", "mcp_tool_use"}
+_MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "video", "file", "input_file", "document"}
 _CACHE_COUNTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 _REASONING_BLOCKS = {"thinking", "redacted_thinking", "reasoning"}
 
@@ -127,19 +128,6 @@ def text_of(content: Any) -> str:
     if isinstance(content, list) and all(isinstance(part, str) or _is_part(part) for part in content):
         return "\n".join(_part_text(part) for part in content)
     return msgspec.json.encode(content).decode()
-
-
-_MEDIA = {
-    "image",
-    "image_url",
-    "input_image",
-    "audio",
-    "input_audio",
-    "video",
-    "file",
-    "input_file",
-    "document",
-}
 
 
 def _is_part(part: Any) -> bool:

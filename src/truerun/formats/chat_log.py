@@ -1,12 +1,15 @@
 """Bare chat logs of OpenAI or Anthropic: a list of messages, or a request with its response."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 from truerun.formats import chat, native
 from truerun.formats.source import Format, Source
-from truerun.model import Run
+from truerun.model import Message, Run
+
+# How many conversations may be under way at once in a log of requests.
+_OPEN_CONVERSATIONS = 256
 
 
 def _is_exchange(record: dict[str, Any]) -> bool:
@@ -16,7 +19,7 @@ def _is_exchange(record: dict[str, Any]) -> bool:
 def _read_exchange(record: dict[str, Any], source: Source) -> Run:
     request, response = record["request"], record.get("response") or {}
     # The last turn is only in the response.
-    replies = [choice["message"] for choice in response.get("choices", [])[:1]] or [response] * ("role" in response)
+    replies = [response] if "role" in response else [choice["message"] for choice in response.get("choices", [])[:1]]
     return native.read_record(
         {
             "model": response.get("model") or request.get("model"),
@@ -33,25 +36,34 @@ def _read_exchange(record: dict[str, Any], source: Source) -> Run:
 
 def _read_exchanges(source: Source) -> Iterator[Run]:
     """A log of every request holds each conversation many times over. Only the longest form counts."""
-    held: Run | None = None
+    held: dict[int, list[Run]] = {}  # by the hash of their messages, the longest idle first
+    count = 0
     for record in source.records():
         with source.reading(f"line {record.line}"):
             run = _read_exchange(record.value, source)
-            if held and _continues(run, held):
+            *beginnings, whole = accumulate(run.messages, _hash_with, initial=0)
+            if continued := next((key for key in reversed(beginnings) if key in held), None):
                 source.note("A request that a later one continues counts once")
-                run.usage = chat.add_usage(held.usage, run.usage)
-            elif held:
-                yield held
-            held = run
-    if held:
-        yield held
+                run.usage = chat.add_usage(_take(held, continued).usage, run.usage)
+            else:
+                count += 1
+            held.setdefault(whole, []).append(run)
+        if count > _OPEN_CONVERSATIONS:
+            count -= 1
+            yield _take(held, next(iter(held)))
+    yield from (run for runs in held.values() for run in runs)
 
 
-def _continues(later: Run, earlier: Run) -> bool:
-    return len(later.messages) > len(earlier.messages) and all(
-        (old.role, old.content, old.tool_calls) == (new.role, new.content, new.tool_calls)
-        for old, new in zip(earlier.messages, later.messages, strict=False)
-    )
+def _hash_with(before: int, message: Message) -> int:
+    calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
+    return hash((before, message.role, message.content, *calls))
+
+
+def _take(held: dict[int, list[Run]], key: int) -> Run:
+    run = held[key].pop(0)
+    if not held[key]:
+        del held[key]
+    return run
 
 
 def _read_message_lists(source: Source) -> Iterator[Run]:

@@ -15,18 +15,7 @@ from truerun.settings import suggest
 SPELLINGS = {
     "id": ("id", "runid", "traceid", "sessionid", "conversationid"),
     "task": (
-        *(
-            "task",
-            "taskid",
-            "taskname",
-            "instanceid",
-            "testcase",
-            "testid",
-            "testname",
-            "test",
-            "case",
-            "caseid",
-        ),
+        *("task", "taskid", "taskname", "instanceid", "testcase", "testid", "testname", "test", "case", "caseid"),
         *("sampleid", "exampleid", "problemid", "questionid", "scenario"),
     ),
     "trial": ("trial", "trialid", "epoch", "repeat", "repetition", "attempt"),
@@ -96,11 +85,8 @@ def read_run(record: dict[str, Any], source: Source) -> Run:
     """The run in `record`. Whatever truerun has no field for is kept as metadata."""
     record = _with_nested_fields(record, source.options.fields)
     keys = find_fields(tuple(record), source)
-    if (
-        isinstance(text := record.get(keys.get("messages", "")), str)
-        and keys["messages"] != "messages"
-        and text[:1] != "["
-    ):
+    transcript = record.get(keys.get("messages", ""))
+    if isinstance(transcript, str) and keys["messages"] != "messages" and not transcript.startswith("["):
         keys = {field: key for field, key in keys.items() if field != "messages"}  # such as a transcript's path
     found = {field: record[key] for field, key in keys.items()}
     get = found.get

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from truerun.errors import TruerunError
 from truerun.formats import cauterule, chat_log, crescendo, inspect_log, native, run_table, tau_bench, traces
 from truerun.formats.source import Format, Source
 
@@ -31,4 +32,10 @@ def _formats() -> Iterator[Format]:
 def _third_party() -> list[Format]:
     from importlib.metadata import entry_points
 
-    return [entry.load() for entry in entry_points(group=ENTRY_POINT_GROUP)]
+    formats = []
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            formats.append(entry.load())
+        except (ImportError, AttributeError) as error:
+            raise TruerunError(f"The reader {entry.value} cannot be loaded ({error}). Mend or uninstall it.") from None
+    return formats

@@ -8,8 +8,8 @@ import posixpath
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
@@ -28,7 +28,9 @@ _HEAD_BYTES = 1 << 16
 class Source:
     """A file to read runs from, and the place to say what could not be read.
 
-    Compression (gzip, zstd) is undone. Nothing stays open between calls.
+    Compression (gzip, zstd) is undone. Nothing stays open between calls. A third-party reader may rely on `path`,
+    `name`, `options`, `head`, `head_text`, `first`, `records`, `open`, `read_bytes`, `reading`, `problem`, `note`,
+    `sibling`, `siblings` and `absorb`. The rest is truerun's own.
     """
 
     def __init__(self, path: str, options: ReadOptions | None = None) -> None:
@@ -42,9 +44,12 @@ class Source:
         # Set by the caller to read only some numbered lines of JSON Lines. `line` is the one in hand.
         self.only_lines: Iterable[tuple[int, bytes]] | None = None
         self.line = 0
+        # A file of one document was parsed whole to recognise it, and is not parsed again.
+        self._only_record: Record | None = None
 
     @property
     def name(self) -> str:
+        """The file's name, without its folder."""
         return Path(self.path).name
 
     def sibling(self, relative: str) -> "Source | None":
@@ -124,6 +129,7 @@ class Source:
 
     @cached_property
     def head_text(self) -> str:
+        """`head` as text, from its first character that is not white space."""
         return self.head.decode(self.encoding, errors="replace").lstrip()
 
     @cached_property
@@ -144,17 +150,25 @@ class Source:
         if not (self.is_json_lines or self.head_text.startswith(("{", "["))):
             return {}
         faults: list[JsonFault] = []
-        for record in self._records(faults.append):
-            return record.value if isinstance(record.value, dict) else {}
-        if faults:
-            raise InputError(self.path, str(faults[0]), f"line {faults[0].line}")
-        return {}
+        records = self._records(faults.append)
+        if (record := next(records, None)) is None:
+            if faults:
+                raise InputError(self.path, str(faults[0]), f"line {faults[0].line}")
+            return {}
+        if self.head_text.startswith("{") and "\n{" not in self.head_text:
+            with suppress(InputError, UnicodeError):  # the reader meets it again
+                self._only_record = record if next(records, None) is None and not faults else None
+        return record.value if isinstance(record.value, dict) else {}
 
     def records(self) -> Iterator[Record]:
-        """Each line of JSON Lines, each element of a top-level array, or the one document."""
-        for record in self._records(lambda fault: self.problem(str(fault), f"line {fault.line}")):
-            self.line = record.line
-            yield record
+        """Each line of JSON Lines, element of a top-level array, or the one document: its `value` and its `line`."""
+        parsed, self._only_record = self._only_record, None
+        try:
+            for record in [parsed] if parsed and self.only_lines is None else self._records(self._report_fault):
+                self.line = record.line
+                yield record
+        except InputError as error:  # the file breaks off, and what the reader holds still counts
+            self.problems.append(error)
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """The numbered lines, in UTF-8. One past the size limit comes cut short, just over it."""
@@ -178,6 +192,9 @@ class Source:
         except JsonFault as fault:
             on_fault(fault)
 
+    def _report_fault(self, fault: JsonFault) -> None:
+        self.problem(str(fault), f"line {fault.line}")
+
     def _capped(self, read: Callable[[int], bytes]) -> IO[bytes]:
         limit = max(limits.MAX_RECORD_BYTES, limits.MAX_EXPANSION * storage.size(self.path))
         return io.BufferedReader(_Capped(read, limit, self.path), _HEAD_BYTES)
@@ -194,6 +211,7 @@ class Format:
     name: str
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Iterator[Run]]
+    _: KW_ONLY
     line_by_line: bool = False
     joins_files: bool = False
 

@@ -8,37 +8,11 @@ from truerun.model import Outcome
 from truerun.text.escaping import one_line
 
 _BLANK = {"", "null", "none", "nan", "n/a", "na", "#n/a", "-", "—", "–"}
-_YES = {
-    "true",
-    "t",
-    "1",
-    "1.0",
-    "1,0",
-    "1.00",
-    "1,00",
-    "yes",
-    "y",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "✓",
-    "✔",
-    "✅",
-}
+_YES = {"true", "t", "1", "1.0", "1,0", "1.00", "1,00", "yes", "y", "wahr", "vrai", "verdadero", "✓", "✔", "✅"}
 _NO = {"false", "f", "0", "0.0", "0,0", "0.00", "0,00", "no", "n", "falsch", "faux", "falso", "✗", "✘", "❌"}
 _PASSED = ("pass", "passed", "success", "succeeded", "successful", "ok", "correct", "resolved", "solved")
 _FAILED = ("fail", "failed", "failure", "incorrect", "wrong", "unresolved", "unsolved")
-_ERRORED = (
-    "error",
-    "errored",
-    "crash",
-    "crashed",
-    "timeout",
-    "time-out",
-    "timed out",
-    "timed_out",
-    "exception",
-)
+_ERRORED = ("error", "errored", "crash", "crashed", "timeout", "time-out", "timed out", "timed_out", "exception")
 _OUTCOMES = {
     **dict.fromkeys((*_YES, *_PASSED), Outcome.PASSED),
     **dict.fromkeys((*_NO, *_FAILED), Outcome.FAILED),
@@ -110,10 +84,11 @@ def count(value: Any, field: str) -> int | None:
     """A whole number, in which a separator before three digits can only mark thousands."""
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}([,.]\d{3})+", value.strip()):
         value = re.sub("[,.]", "", value)
-    amount = number(value, field)
-    if amount is not None and not (amount.is_integer() and abs(amount) < 2**63):
+    if (amount := number(value, field)) is None:
+        return None
+    if not (amount.is_integer() and abs(amount) < 2**63):
         raise ValueError(f'"{field}" is {quoted(value)}, which is not a whole number.')
-    return None if amount is None else value if type(value) is int else int(amount)
+    return value if type(value) is int else int(amount)
 
 
 def fraction(value: Any, field: str) -> float | None:
@@ -128,7 +103,9 @@ def name(value: Any, field: str) -> str | None:
     if isinstance(value, dict | list):
         raise ValueError(f'"{field}" is {quoted(value)}. Use text or a number.')
     if isinstance(value, float):
-        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+        if math.isnan(value):
+            return None
+        value = int(value) if value.is_integer() else value
     return None if value is None else str(value).strip() or None
 
 

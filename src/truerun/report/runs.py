@@ -15,11 +15,10 @@ _NAMES_SHOWN = 5
 
 def describe_counts(counts: Counts) -> str:
     outcomes = {name: getattr(counts, name) for name in ("passed", "failed", "errored", "unscored")}
-    scope = [f" of {counted(counts.tasks, 'task')}"] * bool(counts.tasks)
-    scope += [f" by {len(counts.models):,} models"] * (len(counts.models) > 1)
-    return f"{counted(counts.runs, 'run')}{''.join(scope)}: " + ", ".join(
-        f"{count:,} {name}" for name, count in outcomes.items() if count
-    )
+    tasks = f" of {counted(counts.tasks, 'task')}" if counts.tasks else ""
+    models = f" by {len(counts.models):,} models" if len(counts.models) > 1 else ""
+    ends = ", ".join(f"{count:,} {name}" for name, count in outcomes.items() if count)
+    return f"{counted(counts.runs, 'run')}{tasks}{models}: {ends}"
 
 
 def input_remarks(counts: Counts, inventory: Inventory) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import msgspec
 
 from truerun.actions.failures import is_failure
-from truerun.engine import Engine, map_runs
+from truerun.engine.mapping import Engine, map_runs
 from truerun.formats import Runs
 from truerun.model import Outcome, Run, RunHeader
 from truerun.summaries.summary import Summary

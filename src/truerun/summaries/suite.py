@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from truerun.actions.effects import ToolSettings
-from truerun.engine import Engine, map_runs
+from truerun.engine.mapping import Engine, map_runs
 from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, Runs
 from truerun.formats.inventory import Intake, Inventory

@@ -5,6 +5,7 @@ from collections import Counter
 from truerun.model import Message
 
 MAIN_AGENT = "main"
+MISSING_SUB_AGENT = "A sub-agent's file is missing, so its calls are not counted"
 
 
 class AgentNames:

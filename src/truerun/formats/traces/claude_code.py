@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from truerun.formats.source import Format, Source
+from truerun.formats.traces.agents import MISSING_SUB_AGENT
 from truerun.formats.traces.claude_session import Session
 from truerun.formats.traces.scalars import best_usage, dig, first_of, text
 from truerun.model import Run
@@ -101,7 +102,7 @@ def _sub_agent_files(lines: list[_Line], stem: str, source: Source, session: Ses
                 source.absorb(beside)
                 files[name] = beside
             else:
-                source.note("A sub-agent's file is missing, so its calls are not counted")
+                source.note(MISSING_SUB_AGENT)
     return list(files.values())
 
 

@@ -1,6 +1,7 @@
 """Codex rollouts: one thread a file, with the threads that it spawned."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 from truerun.formats import chat
 from truerun.formats.source import Format, Source
 from truerun.formats.traces import response_items, scalars
-from truerun.formats.traces.agents import AgentNames, name_agent, name_main_agent
+from truerun.formats.traces.agents import MISSING_SUB_AGENT, AgentNames, name_agent, name_main_agent
 from truerun.formats.traces.scalars import dig, first_of, mapping, nanoseconds, text
+from truerun.formats.traces.tool_results import stated_exit_code
 from truerun.model import Message, Run, Usage
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -18,7 +20,6 @@ _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|subagent_notification|turn_aborted"
     r"|skill|user_shell_command|recommended_plugins|goal_context|codex_internal_context)\b)"
 )
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _REFUSALS = (
     *("apply_patch verification failed", "exec_command failed", "write_stdin failed", "failed to parse function"),
     *("unsupported call", "unsupported custom tool call", "execution error", "failed in sandbox", "Script failed"),
@@ -32,11 +33,7 @@ def _recognises(source: Source) -> bool:
     if "payload" in first:
         return first.get("type") in ("session_meta", "response_item", "event_msg", "turn_context")
     # Before September 2025 the lines had no envelope.
-    return (
-        {"id", "timestamp", "instructions"}
-        <= first.keys()
-        <= {"id", "timestamp", "instructions", "git", "cwd", "model"}
-    )
+    return first.keys() - {"git", "cwd", "model"} == {"id", "timestamp", "instructions"}
 
 
 def _read(source: Source) -> Iterator[Run]:
@@ -66,7 +63,7 @@ class _Thread:
         self.error: str | None = None
         self.moments: list[int] = []
         self.children: dict[str, str | None] = {}  # the call that spawned each
-        self.tokens: dict[str, int] = {}
+        self.tokens: Counter[str] = Counter()
         self._totals: dict[str, Any] | None = None
         self._failed: dict[str, bool] = {}
         self._copying = False
@@ -79,9 +76,10 @@ class _Thread:
     def _add(self, line: dict[str, Any]) -> None:
         kind, body = (line["type"], line["payload"]) if "payload" in line else ("response_item", line)
         if kind == "session_meta" or ("instructions" in line and "type" not in line):
-            self._copying = self._copying or bool(self.meta and not self.moments and body["id"] != self.meta.get("id"))
             self.meta = self.meta or dict(body)
-            self._copying = self._copying or bool(self.meta.get("forked_from_id") and not self.moments)
+            # A fork names its parent, or has the parent's own first line next.
+            if not self.moments and (self.meta.get("forked_from_id") or body.get("id") != self.meta.get("id")):
+                self._copying = True
             return
         if kind == "turn_context":
             self.model = text(body.get("model")) or self.model
@@ -153,18 +151,14 @@ class _Thread:
         before = self._totals or {}
         grown = {key: int(totals.get(key) or 0) - int(before.get(key) or 0) for key in _TOKENS}
         restarted = min(grown.values()) < 0 or (not before and self.meta.get("forked_from_id"))
-        for key in _TOKENS:
-            self.tokens[key] = self.tokens.get(key, 0) + (
-                int((last or totals).get(key) or 0) if restarted else grown[key]
-            )
+        self.tokens.update({key: int((last or totals).get(key) or 0) for key in _TOKENS} if restarted else grown)
         self._totals = totals
 
     def _judge_results(self) -> None:
         names = {call.id: call.name for message in self.messages for call in message.tool_calls}
         for result in (message for message in self.messages if message.role == "tool"):
             body = mapping(result.content) if result.content.startswith("{") else {}
-            stated = _EXIT_CODE.search(result.content[:400].partition("\nOutput:")[0])
-            code = int(stated[1]) if stated else dig(body, "metadata", "exit_code")
+            code = dig(body, "metadata", "exit_code") if body else stated_exit_code(result.content)
             if body.keys() == {"output", "metadata"}:
                 result.content = chat.text_of(body["output"])
             if names.get(result.tool_call_id) == "spawn_agent":
@@ -188,7 +182,7 @@ def _with_children(thread: _Thread, names: AgentNames, seen: set[str]) -> tuple[
             continue
         seen.add(child_id)
         if (file := _rollout_of(child_id, thread.source)) is None:
-            thread.source.note("A sub-agent's file is missing, so its calls are not counted")
+            thread.source.note(MISSING_SUB_AGENT)
             continue
         if _parent_id(mapping(file.first.get("payload"))) not in (thread.id, None):
             seen.discard(child_id)  # only written to from here

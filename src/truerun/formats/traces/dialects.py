@@ -135,14 +135,17 @@ def _message(role: str, body: dict[str, Any]) -> list[Message]:
         return [tool_result(content, call_id or body.get("id"), body.get("name"), failed or None)]
     texts, thoughts, calls, results = [], [], [], []
     for part in content if isinstance(content, list) else [content]:
-        if result := _result_part(part):
+        if not isinstance(part, dict) or part.get("type") == "text":
+            texts.append(_words(part))
+        elif result := _result_part(part):
             results.append(result)
         elif call := _call_part(part):
             calls.append(call)
-        elif dig(part, "thought") is True or str(dig(part, "type")).endswith(("reasoning", "thinking")):
+        elif part.get("thought") is True or str(part.get("type")).endswith(("reasoning", "thinking")):
             thoughts.append(chat.text_of(first_of(part, "thinking", "reasoning", "text", "content", "summary") or None))
-        elif (words := _words(part)) not in _WITHHELD:
-            texts.append(words)
+        else:
+            texts.append(_words(part))
+    texts = [words for words in texts if words not in _WITHHELD]
     message = Message(role, "\n".join(texts), _listed_calls(body) or tuple(calls))
     message.reasoning = "\n".join(filter(None, thoughts)) or text(body.get("reasoning_content"))
     spoken = [message] if message.content or message.tool_calls or message.reasoning else []
@@ -163,13 +166,12 @@ def _words(part: Any) -> str:
 def _listed_calls(body: dict[str, Any]) -> tuple[ToolCall, ...]:
     listed = unpacked(first_of(body, "tool_calls", "toolCalls") or dig(body, "additional_kwargs", "tool_calls"))
     calls = [*(listed if isinstance(listed, list) else ()), *(body.get("invalid_tool_calls") or ())]
-    calls = calls or [body.get("function_call") or dig(body, "additional_kwargs", "function_call")]
+    if not calls and (only := body.get("function_call") or dig(body, "additional_kwargs", "function_call")):
+        calls = [only]
     return tuple(call for item in map(unpacked, calls) if isinstance(item, dict) and (call := _call(item)))
 
 
-def _call_part(part: Any) -> ToolCall | None:
-    if not isinstance(part, dict):
-        return None
+def _call_part(part: dict[str, Any]) -> ToolCall | None:
     if isinstance(inner := first_of(part, "function_call", "functionCall", "toolUse"), dict):
         return _call(inner)
     return _call(part) if str(part.get("type")) in _CALL_PARTS or part.keys() & {"toolName", "function"} else None

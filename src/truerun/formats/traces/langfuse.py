@@ -18,6 +18,7 @@ from truerun.formats.traces.trace_reader import TraceReader
 from truerun.model import Usage
 
 _KINDS = {"GENERATION": Kind.MODEL, "TOOL": Kind.TOOL, "AGENT": Kind.AGENT, "EMBEDDING": Kind.NOISE}
+_MOST_COLUMNS = 1000
 # Any other column that holds a list is a score: a batch export has one for each, under the score's name.
 _OWN_LISTS = re.compile(r"(?i)(trace_?)?tags|tool_?(calls|call_?names|definitions)|input|output|observations|scores")
 
@@ -30,7 +31,12 @@ def _snake(key: str) -> str:
 
 def _table(keys: Collection[str]) -> str | None:
     """Which of Langfuse's tables a record with these keys is from."""
-    names = {_snake(key) for key in keys} if len(keys) < 200 else set()
+    return _table_of(tuple(keys)) if len(keys) < _MOST_COLUMNS else None
+
+
+@lru_cache(maxsize=64)
+def _table_of(keys: tuple[str, ...]) -> str | None:
+    names = set(map(_snake, keys))
     if names >= {"trace", "observations"} or names == {"observations"}:
         return "download"
     if names >= {"id", "trace_id", "type", "start_time"} and "messages" not in names:
@@ -123,10 +129,8 @@ def _score(score: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
 
 
 def _score_columns(record: dict[str, Any]) -> dict[str, Any]:
-    cells = {
-        key: cell for key, cell in record.items() if isinstance(cell, list | str) and not _OWN_LISTS.fullmatch(key)
-    }
-    lists = {key: unpacked(cell) for key, cell in cells.items() if isinstance(cell, list) or cell.startswith("[")}
+    listed = (key for key, cell in record.items() if type(cell) is list or (type(cell) is str and cell[:1] == "["))
+    lists = {key: unpacked(record[key]) for key in listed if not _OWN_LISTS.fullmatch(key)}
     return short_values({key: given[-1] for key, given in lists.items() if given and isinstance(given, list)})
 
 

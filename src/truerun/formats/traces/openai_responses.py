@@ -15,17 +15,20 @@ from truerun.formats.traces.spans import Kind, Span
 from truerun.model import Message, Run
 
 _ITEM_MARK = re.compile(r'"type":\s*"(?:%s)"' % "|".join(sorted(response_items.KINDS - {"reasoning"})))  # noqa: UP031
+_REQUEST_KEYS = {
+    *("model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "previous_response_id"),
+    *("conversation", "reasoning", "text", "include", "metadata", "store", "stream", "temperature", "top_p"),
+    *("max_output_tokens", "max_tool_calls", "truncation", "user", "service_tier", "prompt_cache_key", "background"),
+}
 
 
 def _halves(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The request and the response. One is empty if it was not kept."""
     if record.get("object") == "response":
         return {}, record
-    if record.get("object") == "list" and str(dig(next(iter(record.get("data") or ()), None), "type")) in (
-        "message",
-        *response_items.KINDS,
-    ):
-        return {"input": record["data"]}, {}
+    if record.get("object") == "list":  # a page of a response's input items
+        kind = str(dig(next(iter(record.get("data") or ()), None), "type"))
+        return ({"input": record["data"]}, {}) if kind == "message" or kind in response_items.KINDS else ({}, {})
     if "model" in record and isinstance(record.get("input"), list) and record.keys() <= _REQUEST_KEYS:
         return record, {}
     request, response = mapping(record.get("request")), mapping(record.get("response"))
@@ -33,13 +36,6 @@ def _halves(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     if response.get("object") == "response" or ("input" in request and "model" in request):
         return request, response
     return {}, {}
-
-
-_REQUEST_KEYS = {
-    *("model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "previous_response_id"),
-    *("conversation", "reasoning", "text", "include", "metadata", "store", "stream", "temperature", "top_p"),
-    *("max_output_tokens", "max_tool_calls", "truncation", "user", "service_tier", "prompt_cache_key", "background"),
-}
 
 
 def _read_exchanges(source: Source) -> Iterator[Run]:
@@ -52,7 +48,7 @@ def _read_exchanges(source: Source) -> Iterator[Run]:
 
 def _spans(source: Source) -> Iterator[Span]:
     """Each exchange as a span, whose trace is the conversation that it continues."""
-    conversations: dict[int, str] = {}
+    conversations = _Conversations(source)
     for position, record in enumerate(source.records(), 1):
         with source.reading(f"line {record.line}"):
             request, response = _halves(record.value)
@@ -61,32 +57,37 @@ def _spans(source: Source) -> Iterator[Span]:
             span = _span(request, response)
             span.id, span.start = str(position), position
             span.error = span.error or _error(record.value)
-            own = {
-                key: value
-                for key, value in record.value.items()
-                if "request" in record.value or "response" in record.value
-            }
+            own = record.value if record.value.keys() & {"request", "response"} else {}
             span.labels = short_values({**mapping(response.get("metadata") or request.get("metadata")), **own})
-
-            previous = request.get("previous_response_id") or response.get("previous_response_id")
-            held = request.get("conversation") or response.get("conversation")
-            links = [hash(str(link)) for link in (previous, dig(held, "id") or held) if link]
-            span.follows_on = bool(links)
-            known = next(
-                (conversations[link] for link in (*links, _ending(span.inputs)) if link in conversations), None
-            )
-            if previous and not known:
-                source.note("A response continues one that is not in the file, so its earlier turns are missing")
-            named = own.get("id") if "custom_id" not in own else own["custom_id"]
-            span.trace_id = known or text(named or response.get("id")) or f"{source.name}#{position}"
-            if not known and conversations.setdefault(hash(span.trace_id), span.id) != span.id:
-                span.trace_id += f"#{position}"
-            for link in (*links, hash(response.get("id") or span.trace_id), _ending(span.inputs + span.outputs)):
-                if link:
-                    conversations[link] = span.trace_id
-            if span.follows_on and known:  # instructions are sent anew with each request
-                span.inputs = [message for message in span.inputs if message.role != "system"]
+            name = text(own.get("custom_id", own.get("id")) or response.get("id")) or f"{source.name}#{position}"
+            conversations.place(span, request, response, name)
             yield span
+
+
+class _Conversations:
+    """Which conversation an exchange continues: by the id that it names, or by the reply that it repeats."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._by_link: dict[int, str] = {}
+        self._names: set[str] = set()
+
+    def place(self, span: Span, request: dict[str, Any], response: dict[str, Any], name: str) -> None:
+        previous = request.get("previous_response_id") or response.get("previous_response_id")
+        held = request.get("conversation") or response.get("conversation")
+        links = [hash(str(link)) for link in (previous, dig(held, "id") or held) if link]
+        span.follows_on = bool(links)
+        if known := next(filter(None, map(self._by_link.get, (*links, _ending(span.inputs)))), None):
+            span.trace_id = known
+            if span.follows_on:  # instructions are sent anew with each request
+                span.inputs = [message for message in span.inputs if message.role != "system"]
+        else:
+            span.trace_id = f"{name}#{span.id}" if name in self._names else name
+            self._names.add(name)
+            if previous:
+                self._source.note("A response continues one that is not in the file, so its earlier turns are missing")
+        links += [hash(response.get("id") or span.trace_id), _ending(span.inputs + span.outputs)]
+        self._by_link |= dict.fromkeys(filter(None, links), span.trace_id)
 
 
 def _span(request: dict[str, Any], response: dict[str, Any]) -> Span:

@@ -80,7 +80,7 @@ def attributes_of(listed: Any) -> Attributes:
 
 def _hexadecimal(identifier: Any) -> str | None:
     written = str(identifier or "")
-    if _BASE64_ID.fullmatch(written):
+    if written.endswith("=") and _BASE64_ID.fullmatch(written):
         written = base64.urlsafe_b64decode(written).hex()
     written = written.lower().removeprefix("0x")
     return written if written.strip("0") else None
@@ -122,6 +122,8 @@ def _json_log(raw: dict[str, Any], wanted: Wanted) -> Iterator[Span]:
 def _json_value(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
+    if (words := value.get("stringValue")) is not None:
+        return words
     for kind, content in value.items():
         if kind in ("arrayValue", "array_value"):
             return [_json_value(element) for element in content.get("values") or ()]

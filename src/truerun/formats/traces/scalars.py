@@ -9,26 +9,29 @@ from truerun.formats.json_stream import JsonFault, loads
 from truerun.model import Usage
 
 SECOND = 10**9
+_UNKNOWN = Usage()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def dig(value: Any, *path: str) -> Any:
     """The value under nested keys, or None where one is missing."""
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
 def first_of(record: dict[str, Any], *keys: str) -> Any:
     """The value of the first of `keys` that has one."""
     for key in keys:
-        if (value := record.get(key)) is not None and value != "":
+        if key in record and (value := record[key]) is not None and value != "":
             return value
     return None
 
 
 def text(value: Any) -> str | None:
-    return chat.text_of(value) or None
+    return None if value is None else chat.text_of(value) or None
 
 
 def unpacked(value: Any) -> Any:
@@ -60,7 +63,7 @@ def nanoseconds(moment: Any) -> int:
         return int(moment[0]) * SECOND + int(moment[1])
     if not isinstance(moment, int | float) or not 0 < moment < 2**63:
         return 0
-    return int(moment * (SECOND if moment < 9e9 else 10**6 if moment < 9e12 else 1000 if moment < 9e15 else 1))
+    return int(moment * next((unit for unit in (SECOND, 10**6, 1000) if moment * unit < 9e18), 1))
 
 
 def span_time(moment: Any) -> int:
@@ -81,15 +84,14 @@ def usage(
     prompt: Any = None, completion: Any = None, cached: Any = None, cost: Any = None, seconds: Any = None
 ) -> Usage | None:
     """Usage from loose values. Harnesses write a cost of 0 for a model without a price, so that is unknown."""
-    return chat.add_usage(
-        Usage(
-            input_tokens=values.count(prompt, "input tokens"),
-            output_tokens=values.count(completion, "output tokens"),
-            cached_tokens=values.count(cached, "cached tokens"),
-            cost_usd=values.number(cost, "cost") or None,
-            seconds=values.number(seconds, "seconds"),
-        )
+    used = Usage(
+        input_tokens=values.count(prompt, "input tokens"),
+        output_tokens=values.count(completion, "output tokens"),
+        cached_tokens=values.count(cached, "cached tokens"),
+        cost_usd=values.number(cost, "cost") or None,
+        seconds=values.number(seconds, "seconds"),
     )
+    return None if used == _UNKNOWN else used
 
 
 def best_usage(*accounts: Usage | None) -> Usage | None:

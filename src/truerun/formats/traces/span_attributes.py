@@ -134,11 +134,16 @@ def _add_score(span: Span, attributes: Attributes) -> None:
 
 def _labels(attributes: Attributes) -> Attributes:
     labels = short_values(mapping(attributes.get("metadata")))
-    for key, value in short_values(attributes).items():
+    own = {
+        key: value
+        for key, value in attributes.items()
+        if not key.startswith(_NOT_LABELS) or key.startswith(_LABEL_PREFIXES)
+    }
+    for key, value in short_values(own).items():
         if key.startswith(_LABEL_PREFIXES):
             name = key.removeprefix(next(filter(key.startswith, _LABEL_PREFIXES)))
             labels[name] = unpacked(value) if str(value).startswith('"') else value  # Langfuse writes them as JSON
-        elif not (key.startswith(_NOT_LABELS) or key in ("metadata", "final_result")):
+        elif key not in ("metadata", "final_result"):
             labels[key] = value
     if session := first_of(attributes, *_SESSIONS):
         labels["session_id"] = str(session)

@@ -81,9 +81,10 @@ def _value(attributes: Attributes, keys: tuple[str, ...]) -> Any:
 
 def _indexed(attributes: Attributes, *prefixes: str) -> list[Any]:
     """The list that keys such as "llm.tools.0.name" spell out."""
-    for prefix in prefixes:
+    keys = [key for key in attributes if key.startswith(prefixes)]
+    for prefix in prefixes if keys else ():
         tree: dict[str, Any] = {}
-        for key, value in attributes.items():
+        for key in keys:
             if key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdecimal():
                 *path, last = key[len(prefix) :].split(".")
                 branch = tree
@@ -91,7 +92,7 @@ def _indexed(attributes: Attributes, *prefixes: str) -> list[Any]:
                     if not isinstance(branch.get(step), dict):
                         branch[step] = {}
                     branch = branch[step]
-                branch[last] = value
+                branch[last] = attributes[key]
         if isinstance(found := _with_lists(tree), list):
             return found
     return []
@@ -100,13 +101,13 @@ def _indexed(attributes: Attributes, *prefixes: str) -> list[Any]:
 def _with_lists(tree: Any) -> Any:
     if not isinstance(tree, dict) or not tree:
         return tree
-    if all(key.isdecimal() for key in tree):
+    if all(map(str.isdecimal, tree)):
         return [_with_lists(tree[key]) for key in sorted(tree, key=int)]
     if len(tree) == 1 and tree.keys() <= {"message", "message_content", "tool_call", "tool", "json_schema"}:
         return _with_lists(*tree.values())
     if tree.keys() == {"message_content", "tool_call"}:  # a call in its place among the text
         return _with_lists(tree["tool_call"])
-    return {key: _with_lists(value) for key, value in tree.items()}
+    return {key: _with_lists(value) if type(value) is dict else value for key, value in tree.items()}
 
 
 def _indexed_messages(attributes: Attributes, *prefixes: str, role: str) -> list[dict[str, Any]]:

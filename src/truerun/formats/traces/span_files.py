@@ -16,15 +16,8 @@ _CONTEXTS = ("context", "spanContext", "_spanContext", "SpanContext")
 _SIGNALS = {*otlp.RESOURCE_KEYS[:2], *otlp.LOG_KEYS, "resourceMetrics"}
 # Phoenix nests what the conventions spell as dotted keys.
 _NESTED = (
-    "llm",
-    "tool",
-    "input",
-    "output",
-    "openinference",
-    "session",
-    "llm.input_messages",
-    "llm.output_messages",
-    "llm.tools",
+    *("llm", "tool", "input", "output", "openinference", "session"),
+    *("llm.input_messages", "llm.output_messages", "llm.tools"),
 )
 
 

@@ -9,6 +9,9 @@ from truerun.model import Message
 
 # Pydantic AI and LangGraph end the text of a rejected call so.
 _RETRY_REQUESTS = ("Fix the errors and try again.", "Please fix your mistakes.")
+# Codex opens a command's result with a few lines of its own.
+_CODEX_OPENINGS = ("Chunk ID:", "Wall time:", "Exit code:", "Process exited with code")
+_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _ENVELOPE_KEYS = re.compile(r'"(?:isError|is_error|tool_call_id|content|exit_code|exitCode|returncode)"')
 
 
@@ -31,4 +34,11 @@ def tool_result(value: Any, call_id: Any = None, name: Any = None, failed: bool 
     content = chat.text_of(value)
     if content[-80:].rstrip().endswith(_RETRY_REQUESTS):
         failed = True
+    elif failed is None and content.startswith(_CODEX_OPENINGS) and (code := stated_exit_code(content)) is not None:
+        failed = code != 0
     return Message("tool", content, tool_call_id=text(call_id), name=text(name), is_error=failed)
+
+
+def stated_exit_code(content: str) -> int | None:
+    stated = _EXIT_CODE.search(content[:400].partition("\nOutput:")[0])
+    return int(stated[1]) if stated else None
