@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 DEFAULT_FILE = "truerun.toml"
 URL_VARIABLE = "TRUERUN_DATABASE_URL"
 SECTIONS = ("check", "gate", "judge", "monitor", "read", "rules", "serve", "tools")
+_VERSION = 1
 
 
 def state_folder() -> str:
@@ -42,6 +43,8 @@ def parse_settings(data: bytes, path: object) -> dict[str, dict[str, Any]]:
         raise InputError(path, "this is not UTF-8 text. Save the file as UTF-8.", f"line {line}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(path, f"not valid TOML: {error}.") from None
+    if (version := document.pop("version", _VERSION)) != _VERSION:
+        raise InputError(path, f"these settings are in format version {version!r}. Upgrade truerun to read them.")
     for name, value in document.items():
         if not isinstance(value, dict):
             raise InputError(path, f'"{name}" stands outside any section. Put it under its [section] line.')

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from truerun.monitor.summary import Summary
     from truerun.rules import RulesReport
 
+VERSION = 1
+
 
 class GateReplay(msgspec.Struct):
     """Of `calls`, the gate would have `stopped` this many. `decisions` has the dearest 200 of those."""
@@ -30,9 +32,10 @@ class GateReplay(msgspec.Struct):
 
 class CheckResult(msgspec.Struct, kw_only=True, omit_defaults=True):
     """`findings` are those of every instrument, worst first. An instrument that did not run is None, and
-    `not_run` says what it needs.
+    `not_run` says what it needs. `truerun_check` is the version of its JSON.
     """
 
+    truerun_check: int
     verdict: Verdict
     reason: str
     findings: list[Finding]

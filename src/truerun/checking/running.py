@@ -10,7 +10,7 @@ from truerun.checking import baseline, verdict
 from truerun.checking.examination import Examination, section
 from truerun.checking.instruments import INSTRUMENTS
 from truerun.checking.probes import GateProbe, MonitorProbe
-from truerun.checking.result import CheckResult
+from truerun.checking.result import VERSION, CheckResult
 from truerun.checking.settings import CheckSettings
 from truerun.embeddings import EncoderUnavailableError
 from truerun.engine import Engine
@@ -64,6 +64,7 @@ def examine(
         unavailable["monitor"], monitor_probe = f"a scorer that works ({str(error).rstrip('.')})", None
         suite = one_pass(probes=probes)
     result = CheckResult(
+        truerun_check=VERSION,
         verdict=Verdict.PASS,
         reason="",
         findings=[],

@@ -42,14 +42,22 @@ class Cache:
         with self._lock:
             try:
                 if self._database is None:
-                    self._path.parent.mkdir(parents=True, exist_ok=True)
-                    database = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
-                    database.execute(
-                        f"CREATE TABLE IF NOT EXISTS samples_v{VERSION} "
-                        "(key TEXT, number INTEGER, sample TEXT, PRIMARY KEY (key, number))"
-                    )
-                    self._database = database
+                    self._database = _open(self._path)
                 return self._database.execute(query, parameters).fetchall()
             except sqlite3.Error as error:
                 cause = f"the cache of model replies cannot be used ({error}). Move it away, or pass --no-cache."
                 raise InputError(self._path, cause) from None
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    query = "SELECT MAX(CAST(SUBSTR(name, 10) AS INTEGER)) FROM sqlite_master WHERE name GLOB 'samples_v*'"
+    if (version := database.execute(query).fetchall()[0][0] or VERSION) > VERSION:
+        database.close()
+        raise InputError(path, f"these replies are in format version {version}. Upgrade truerun, or pass --no-cache.")
+    database.execute(
+        f"CREATE TABLE IF NOT EXISTS samples_v{VERSION} "
+        "(key TEXT, number INTEGER, sample TEXT, PRIMARY KEY (key, number))"
+    )
+    return database

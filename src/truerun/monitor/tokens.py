@@ -51,8 +51,11 @@ def redeem(token: str | None, session_id: str, key: bytes, max_age: float) -> Me
     body, _, signature = token.strip().rpartition(".")
     if not token.isascii() or not hmac.compare_digest(signature, _signature(body, session_id, key)):
         return None
-    version, issued, payload = body.split(".", 2)
-    if version != _VERSION or abs(time.time() - int(issued)) > max_age:
+    version, _, rest = body.partition(".")
+    if version != _VERSION:
+        raise TruerunError(f"This handoff token is in format version {version}. Upgrade truerun to read it.")
+    issued, payload = rest.split(".", 1)
+    if abs(time.time() - int(issued)) > max_age:
         return None
     memory = saved_form.decode(zlib.decompress(base64.urlsafe_b64decode(payload + "==")))
     memory.id = session_id

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from truerun.checking.result import VERSION
 from truerun.errors import TruerunError
 from truerun.model import Estimate, Finding, Verdict
 from truerun.store.database import Database
@@ -58,6 +59,8 @@ class Reports:
 
     def save(self, report: object, *, name: str, by: str) -> SavedReport:
         """Reports with one `name` make one series."""
+        if isinstance(report, dict) and report.get("truerun_check", VERSION) != VERSION:
+            raise TruerunError("This report is in a later format. Upgrade truerun on the server.")
         try:
             checked = msgspec.convert(report, CheckReport)
         except msgspec.ValidationError as error:
