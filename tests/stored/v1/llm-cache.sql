@@ -1,0 +1,5 @@
+BEGIN TRANSACTION;
+CREATE TABLE samples_v1 (key TEXT, number INTEGER, sample TEXT, PRIMARY KEY (key, number));
+INSERT INTO "samples_v1" VALUES('5b44d13fe1db70eb677a940f1f61159dbe419df5842a3ef13c70c859abc807c2',0,'{"message": {"role": "assistant", "content": "Yes.", "tool_calls": [], "tool_call_id": null, "name": null, "is_error": null, "agent": null, "safety": null, "reasoning": null}, "finish_reason": "stop", "error": null, "logprobs": [{"text": "Yes", "logprob": -0.25, "top": {"Yes": -0.25, "No": -1.5}}], "temperature": 1.0, "cached": false}');
+INSERT INTO "samples_v1" VALUES('5b44d13fe1db70eb677a940f1f61159dbe419df5842a3ef13c70c859abc807c2',1,'{"message": {"role": "assistant", "content": "", "tool_calls": [{"name": "refund", "arguments": "{\"order\": 17}", "id": "call_1_0"}], "tool_call_id": null, "name": null, "is_error": null, "agent": null, "safety": null, "reasoning": null}, "finish_reason": "tool_calls", "error": null, "logprobs": null, "temperature": 1.0, "cached": false}');
+COMMIT;
