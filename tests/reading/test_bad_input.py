@@ -21,6 +21,8 @@ GOOD = '{"task": "é", "passed": true}\n'
     [
         (b"", "the file is empty"),
         (b"[]", "no runs"),
+        (b'{"task": "a", "passed": true,}', "line 1: not valid JSON"),
+        (b'{"task": "\xc3', "the last line is cut off"),
         (b"just some words", "not a format that truerun knows"),
         (b'{"task": "a", "passed": tru}\n', "bad, line 1: not valid JSON"),
         (b'[\n {\n  "task": "a",\n  "passed": tru\n }\n]', "bad, line 4: not valid JSON"),
@@ -177,6 +179,14 @@ def test_a_session_in_a_cut_off_archive_keeps_its_beginning():
     runs = truerun.read("s.jsonl.gz")
     assert 100 < sum(len(run.messages) for run in runs) < 300
     assert "cut off" in runs.problems[0].cause
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"), [("r.json", "```json\n[\n]", 'it opens with "```json"'), ("r.csv", "", "is empty")]
+)
+def test_a_file_in_a_folder_that_is_not_what_its_name_says(cli, name, text, message):
+    Path(name).write_text(text)
+    assert message in cli("runs", ".").stderr
 
 
 def test_showing_and_converting_at_once_is_refused(cli):

@@ -18,6 +18,7 @@ from truerun.formats import native, parts
 from truerun.model import RunHeader
 
 from support.runs import call, make_run
+from support.traces import save
 
 
 def lines(count, seed=0):
@@ -128,7 +129,17 @@ def test_dask_gives_the_same_json_also_when_a_worker_is_killed(cli, folder, tmp_
     from distributed import Client, LocalCluster
     from distributed.diagnostics.plugin import SchedulerPlugin
 
+    for name in ("b1", "b2"):  # one trace in two files
+        span = {
+            "trace_id": "f" * 32,
+            "span_id": name,
+            "parent_id": "b0",
+            "name": "s",
+            "attributes": {"tool.name": "ls"},
+        }
+        save(f"logs/{name}.json", span)
     local = cli("check", folder, "--json", "--no-cache").json
+    assert local["runs"]["runs"] == 411
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
         address = cluster.scheduler_address
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny", "--no-dashboard"]

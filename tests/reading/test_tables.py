@@ -4,9 +4,11 @@ from pathlib import Path
 import duckdb
 import openpyxl
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import truerun
-from truerun.formats import values
+from truerun.formats import tables, values
 
 from support.runs import make_run
 
@@ -61,6 +63,12 @@ def test_tables_of_other_shapes():
 def test_short_utf_8_is_not_taken_for_windows_1252():
     Path("r.csv").write_text("task,passed\n日本語,1\n✓,0", encoding="utf-8")
     assert [run.task for run in truerun.read("r.csv")] == ["日本語", "✓"]
+
+
+@given(st.text("a;\n\x1bé€“日語▒😀", max_size=60), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@example("語;語a▒;;語a;▒語;▒;a▒▒▒;aa語a▒a▒▒▒;a;語▒;語語a", "utf-8")
+def test_unicode_text_is_read_as_it_is_however_odd(text, encoding):
+    assert tables.decode_text(f"task\n{text}".encode(encoding), "r.csv") == f"task\n{text}"
 
 
 def test_a_workbook_with_a_cover_sheet_and_a_title():

@@ -13,6 +13,8 @@ _decode = msgspec.json.Decoder().decode
 _raw_decode = json.JSONDecoder().raw_decode
 _SPACE = re.compile(r"\s*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_UNFINISHED_WORD = re.compile(r"[\w.+\\-]{0,12}\Z")
+_NOT_UTF_8 = "this is not UTF-8 text. Save the file as UTF-8."
 _CHUNK = 1 << 18
 
 
@@ -25,9 +27,11 @@ class Record(NamedTuple):
 
 
 class JsonFault(ValueError):
-    def __init__(self, cause: str, line: int = 1) -> None:
+    """`is_cut_off` says that more text could have made it valid."""
+
+    def __init__(self, cause: str, line: int = 1, *, is_cut_off: bool = False) -> None:
         super().__init__(cause)
-        self.line = line
+        self.line, self.is_cut_off = line, is_cut_off
 
 
 def loads(data: bytes | str) -> Any:
@@ -38,9 +42,9 @@ def loads(data: bytes | str) -> Any:
         except (msgspec.DecodeError, UnicodeEncodeError):
             return _whole_characters(json.loads(data))
     except json.JSONDecodeError as error:
-        raise JsonFault(_describe(error), error.lineno) from None
-    except UnicodeDecodeError:
-        raise JsonFault("this is not UTF-8 text. Save the file as UTF-8.") from None
+        raise JsonFault(_describe(error), error.lineno, is_cut_off=_ends_early(error)) from None
+    except UnicodeDecodeError as error:
+        raise JsonFault(_NOT_UTF_8, is_cut_off=error.end == len(error.object)) from None
     except RecursionError:
         raise JsonFault(limits.TOO_DEEP) from None
     except ValueError:
@@ -57,7 +61,7 @@ def line_records(lines: Iterable[tuple[int, bytes]], on_fault: Callable[[JsonFau
         try:
             value = loads(line)
         except JsonFault as fault:
-            half_written = not line.endswith(b"\n") and str(fault).startswith("not valid JSON")
+            half_written = fault.is_cut_off and not line.endswith(b"\n")
             cause = "the last line is cut off; the file may still be being written." if half_written else fault
             on_fault(JsonFault(str(cause), number))
             continue
@@ -138,14 +142,14 @@ class _Window:
             more = self._text.read(max(_CHUNK, min(3 * held, limits.MAX_RECORD_BYTES + 1 - held)))
         except UnicodeDecodeError as error:
             line = self.line + self._buffer.count("\n", self._position) + error.object.count(b"\n", 0, error.start)
-            raise JsonFault("this is not UTF-8 text. Save the file as UTF-8.", line) from None
+            raise JsonFault(_NOT_UTF_8, line) from None
         if more:
             self._buffer, self._position = self._buffer[self._position :] + more, 0
         return bool(more)
 
 
 def _ends_early(error: json.JSONDecodeError) -> bool:
-    return error.msg.startswith("Unterminated string") or len(error.doc) - error.pos < len("-Infinity") + 4
+    return error.msg.startswith("Unterminated string") or bool(_UNFINISHED_WORD.match(error.doc, error.pos))
 
 
 def _describe(error: json.JSONDecodeError) -> str:

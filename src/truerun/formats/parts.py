@@ -10,7 +10,7 @@ from io import BufferedReader, BytesIO
 import msgspec
 
 from truerun.errors import InputError
-from truerun.formats import limits, registry, storage
+from truerun.formats import limits, registry, storage, values
 from truerun.formats.options import ReadOptions
 from truerun.formats.source import SHAPE_ERRORS, Format, Source, describe
 from truerun.formats.traces.trace_reader import TraceIndex, TraceReader, runs_across
@@ -18,9 +18,8 @@ from truerun.model import Run
 
 PART_BYTES = 4 * limits.MEGABYTE
 _MOST_PROBLEMS = 100
-_RUNS_NAME = re.compile(r"\.(jsonl|ndjson|eval|traj|parquet|xlsx?|ods)(\.gz|\.zst)?$", re.IGNORECASE)
+_RUNS_NAME = re.compile(r"\.(jsonl|ndjson|eval|traj|[ct]sv|parquet|xlsx?|ods)(\.gz|\.zst)?$", re.IGNORECASE)
 _JSON_NAME = re.compile(r"\.json(\.gz|\.zst)?$", re.IGNORECASE)
-_UNKNOWN = "not a format that truerun knows. Name your own fields with --field task=NAME --field passed=NAME."
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -113,7 +112,7 @@ def read_part(part: Part, options: ReadOptions, report: FileReport) -> Iterator[
             # Folders of runs also hold settings and schemas, so sound JSON of another shape is only skipped.
             broken = _JSON_NAME.search(part.path) and not source.head_text.startswith(("{", "["))
             if part.named or broken or _RUNS_NAME.search(part.path):
-                source.problem(_UNKNOWN if source.head_text.strip("[] \r\n") else "the file is empty: no runs.")
+                source.problem(_why_unknown(source))
             return
         report.format = found.name
         if part.format:
@@ -123,6 +122,14 @@ def read_part(part: Part, options: ReadOptions, report: FileReport) -> Iterator[
         for mark, run in marked_runs(source, found, report.traces):
             report.runs += 1
             yield mark, run
+
+
+def _why_unknown(source: Source) -> str:
+    if not source.head_text.strip("[] \r\n"):
+        return "the file is empty: no runs."
+    if _JSON_NAME.search(source.name) and not source.head_text.startswith(("{", "[")):
+        return f"not valid JSON: it opens with {values.quoted(source.head_text.splitlines()[0])}."
+    return "not a format that truerun knows. Name your own fields with --field task=NAME --field passed=NAME."
 
 
 def survey(whole: Part, options: ReadOptions) -> FileReport:

@@ -24,7 +24,7 @@ def _recognises(source: Source) -> bool:
     if source.first:
         return False
     if source.name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS):
-        return True  # so that the user hears which column is missing
+        return bool(source.head_text)  # so that the user hears which column is missing
     lines = source.head_text.splitlines()[: tables.ROWS_ABOVE_HEADER]
     rows = (tuple(line.split(separator)) for line in lines for separator in tables.SEPARATORS)
     return not source.name.lower().endswith(".md") and any(_is_header(row, source) for row in rows)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -37,10 +38,10 @@ def decode_text(data: bytes, path: object) -> str:
     """The text of a file that a person saved, in UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_bytes
 
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     if not readings:
         raise InputError(path, "this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    # The library's own ranking can prefer Windows-1252 for short, valid UTF-8.
+    # Left to judge how messy a text looks, the library can take valid UTF-8 for Windows-1252.
     return str(min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset))
 
 
