@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DEADLINE_SECONDS = 15.0
 _BLOCKS = 2
+_OPTIONS = ("--policy", "--config", "--project")
 _LARGEST_INPUT = 50_000_000
 _PROJECT_VARIABLES = {
     "claude-code": "CLAUDE_PROJECT_DIR",
@@ -27,7 +28,7 @@ _PROJECT_VARIABLES = {
 
 
 def main(argv: list[str]) -> int:
-    """`argv` is HOST [--policy FILE] [--project FOLDER]. Returns the exit status."""
+    """`argv` is HOST [--policy FILE | --config FILE] [--project FOLDER]. Returns the exit status."""
     host = next((word for word in argv if word in HOSTS), "")
     event: Event | None = None
     finished = allocate_lock()
@@ -74,14 +75,14 @@ def _options(argv: list[str]) -> dict[str, str]:
     words = iter(argv)
     for word in words:
         name, _, value = word.partition("=")
-        if name in ("--policy", "--project"):
-            options[name] = value or next(words, "")
-            if not options[name]:
+        if name in _OPTIONS:
+            if not (value := value or next(words, "")):
                 raise TruerunError(f"{name} needs a value.")
+            options["--policy" if name == "--config" else name] = value
         elif word in HOSTS and "host" not in options:
             options["host"] = word
         else:
-            known = ("--policy", "--project") if word.startswith("-") else HOSTS
+            known = _OPTIONS if word.startswith("-") else HOSTS
             raise TruerunError(f'"{word}" is not understood. {suggest(word, known)}')
     if "host" not in options:
         raise TruerunError(f"Name the host: {', '.join(HOSTS)}.")

@@ -15,9 +15,9 @@ from truerun.model import Message, Run, ToolCall, Verdict
 from truerun.settings import file_in_use
 
 
+@shared.config_is_policy
 @click.command()
 @options.paths
-@shared.policy
 @click.option("--all", "show_all", is_flag=True, help="List the allowed calls too.")
 @click.option("--fail-on-stop", is_flag=True, help="Exit with 1 if any call would have been stopped.")
 @options.allow_inconclusive
@@ -25,7 +25,6 @@ from truerun.settings import file_in_use
 @options.reading
 def replay(
     paths: tuple[str, ...],
-    policy: str | None,
     show_all: bool,
     fail_on_stop: bool,
     allow_inconclusive: bool,
@@ -40,7 +39,7 @@ def replay(
       truerun gate replay logs/ --policy strict.toml
     """
     runs = read(*paths, options=read_options)
-    result = replaying.replay(runs, policy=file_in_use(policy or config), cwd=".")
+    result = replaying.replay(runs, policy=file_in_use(config), cwd=".")
     problems = list(runs.problems)
     warn_incomplete(problems)
     if problems and not result.runs:
