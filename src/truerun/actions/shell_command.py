@@ -30,6 +30,8 @@ class Command:
         """How often it runs; None in a loop of unknown length."""
         self.every_seconds: float | None = None
         """Its period under cron, watch or a loop that sleeps."""
+        self.is_deferred = False
+        """Whether it runs after the script has ended: under at or cron, or after a sleep in the background."""
 
     def __repr__(self) -> str:
         return f"Command({self.words}, writes={self.writes}, times={self.times})"

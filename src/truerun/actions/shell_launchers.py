@@ -102,11 +102,14 @@ def _crontab(walk: Walk, command: Command) -> bool:
         first = len(walk.result.commands)
         _child_shell(walk, text)
         walk.repeat(first, None, period)
+        walk.defer(first)
     return False
 
 
 def _at(walk: Walk, command: Command) -> bool:
+    first = len(walk.result.commands)
     _child_shell(walk, walk.stdin)
+    walk.defer(first)
     return False
 
 
@@ -150,7 +153,9 @@ def _parallel(walk: Walk, command: Command) -> bool:
 
 def _find(walk: Walk, command: Command) -> bool:
     words = command.words
-    starts = [at for at, word in enumerate(words) if word in ("-exec", "-execdir", "-ok", "-okdir")]
+    is_fd = command.program != "find"
+    flags = ("-x", "-X", "--exec", "--exec-batch") if is_fd else ("-exec", "-execdir", "-ok", "-okdir")
+    starts = [at for at, word in enumerate(words) if word in flags]
     if not starts:
         return False
     walk.record(command)
@@ -159,7 +164,8 @@ def _find(walk: Walk, command: Command) -> bool:
         end = next((at for at in range(start, len(words)) if words[at] in (";", "+")), len(words))
         if template := [word.replace("{}", UNKNOWN + "…") for word in words[start + 1 : end]]:
             first = len(walk.result.commands)
-            walk.run(template)
+            adds_the_name = is_fd and not any("{" in word for word in words[start:end])
+            walk.run(template + [UNKNOWN + "…"] * adds_the_name)
             walk.repeat(first, None)
     walk.fed_by = outer
     return True
@@ -169,6 +175,7 @@ _LAUNCHERS: dict[str, Callable[[Walk, Command], bool]] = {
     **dict.fromkeys(SHELLS, _shell),
     **dict.fromkeys(("su", "runuser", "script", "sg"), _command_option),
     **dict.fromkeys(("at", "batch"), _at),
+    **dict.fromkeys(("find", "fd", "fdfind"), _find),
     ".": _source,
     "source": _source,
     "eval": _eval,
@@ -178,5 +185,4 @@ _LAUNCHERS: dict[str, Callable[[Walk, Command], bool]] = {
     "crontab": _crontab,
     "xargs": _xargs,
     "parallel": _parallel,
-    "find": _find,
 }

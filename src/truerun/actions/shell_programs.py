@@ -33,6 +33,7 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
     "uv run": ("-p --with --python --project --directory --group --extra --env-file --package", 0),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "pipx run", "bundle exec", "pnpm exec"), ("", 0)),
 }
+_MOVING = {"env": "-C", "sudo": "-D"}
 XARGS_OPTIONS = "-I -n -L -P -d -a -E -s -J --max-args --max-procs --delimiter --arg-file --max-lines"
 PARALLEL_OPTIONS = "-j -n -N -I -S -a -P --jobs --delay --joblog --timeout --colsep --halt"
 SSH_OPTIONS = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
@@ -65,7 +66,7 @@ def split_options(words: list[str], with_value: str) -> tuple[dict[str, str], li
 
 
 def peel(words: list[str], environment: dict[str, str]) -> tuple[list[str], list[str]]:
-    """The command inside any wrappers, and the wrappers' names. Assignments go into `environment`."""
+    """The command inside any wrappers, and the wrappers' names. Assignments and --chdir go in `environment`."""
     wrappers: list[str] = []
     while words:
         name = program_name(words[0])
@@ -83,6 +84,8 @@ def peel(words: list[str], environment: dict[str, str]) -> tuple[list[str], list
             rest = ["sh", "-c", *rest[1:]]
         elif name == "sudo" and len(rest) == 1 and options.keys() & {"-s", "-i"}:
             rest = ["sh", "-c", *rest]
+        if name in _MOVING and (folder := options.get("--chdir") or options.get(_MOVING[name])):
+            environment["PWD"] = folder
         while rest and "=" in rest[0] and rest[0].partition("=")[0].isidentifier():
             variable, _, value = rest[0].partition("=")
             environment[variable] = value
@@ -105,6 +108,9 @@ def output_of(program: str, arguments: list[str], stdin: str | None) -> str | No
     if program == "printf" and arguments:
         return _printf(unescape(arguments[0]), arguments[1:])
     if program == "seq":
+        if arguments[:1] == ["-f"] and arguments[2:]:
+            numbers = _seq(arguments[2:])
+            return numbers and _numbered(arguments[1], numbers.split())
         return _seq([word for word in arguments if word != "-w"])
     if program == "mktemp":
         return "/tmp/tmp.XXXXXXXXXX\n"
@@ -160,6 +166,11 @@ def _printf(template: str, values: list[str]) -> str | None:
     return "".join(
         piece + value for row in rounds for piece, value in zip(pieces, [*row, *[""] * len(pieces)], strict=False)
     )
+
+
+def _numbered(template: str, numbers: list[str]) -> str | None:
+    slot = re.fullmatch(r"([^%]{0,200})%(0\d)?(?:g|\.0f)([^%]{0,200})", template)
+    return slot and "".join(f"{slot[1]}{number.zfill(int(slot[2] or 0))}{slot[3]}\n" for number in numbers)
 
 
 def _seq(arguments: list[str]) -> str | None:

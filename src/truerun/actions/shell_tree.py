@@ -65,11 +65,24 @@ class Tree:
         return ""
 
     def sequence(self, nodes: Sequence[Node]) -> str | None:
-        outputs = [self.follow(node) for node in nodes]
+        outputs = [self._background(node) if self._is_background(node) else self.follow(node) for node in nodes]
         # Where only some of the output is known, that part still matters: (crontab -l; echo …) | crontab -
         if all(output is None for output in outputs):
             return None if outputs else ""
         return "".join(UNKNOWN + "\n" if output is None else output for output in outputs)
+
+    def _is_background(self, node: Node) -> bool:
+        after = self.expander.source[node.end_byte : node.end_byte + 8].lstrip(b" \t")
+        return after.startswith(b"&") and not after.startswith((b"&&", b"&>"))
+
+    def _background(self, node: Node) -> str | None:
+        folder, commands = self.walk.variables["PWD"], self.walk.result.commands
+        first = len(commands)
+        output = self.follow(node)
+        self.walk.variables["PWD"] = folder
+        if any(command.program == "sleep" for command in commands[first:]):
+            self.walk.defer(first)
+        return output
 
     def _subshell(self, node: Node) -> str | None:
         before = dict(self.walk.variables)
@@ -102,10 +115,12 @@ class Tree:
 
     def _pipeline(self, stages: Sequence[Node], redirects: Sequence[Node] = ()) -> str | None:
         outer = self.walk.stdin, self.walk.fed_by
-        output = None
+        output, folder = None, self.walk.variables["PWD"]
         for stage in stages:
             if stage.type != "comment":
                 output = self.walk.stdin = self.follow(stage, redirects if stage == stages[-1] else ())
+                if stage.type == "command":  # the grammar may hang `a && b` here, which runs in this shell
+                    self.walk.variables["PWD"] = folder
                 self.walk.fed_by = self.walk.result.commands[-1] if self.walk.result.commands else None
         self.walk.stdin, self.walk.fed_by = outer
         return output

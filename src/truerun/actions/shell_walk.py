@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _UNROLLED = 64
 _DEEPEST = 12
-_BUILTINS = frozenset("alias cat cd getopts let mapfile pushd pwd read readarray shift tee".split())
+_BUILTINS = frozenset("alias cat cd getopts let mapfile popd pushd pwd read readarray shift tee".split())
 
 
 class Walk:
@@ -34,6 +34,7 @@ class Walk:
         self.deadline = time.monotonic() + seconds
         self._read_file = read_file
         self._depth = 0
+        self._pushed: list[list[str]] = []
 
     def script(self, text: str, arguments: Sequence[str] | None = None) -> None:
         pipelines = None if self.functions else plain_pipelines(text)
@@ -53,6 +54,11 @@ class Walk:
         for command in self.result.commands[first:]:
             command.times = command.times * times if command.times is not None and times is not None else None
             command.every_seconds = command.every_seconds or every_seconds
+
+    def defer(self, first: int) -> None:
+        """Mark the commands from index `first` on as run after the script has ended."""
+        for command in self.result.commands[first:]:
+            command.is_deferred = True
 
     def each(self, items: Sequence[str] | None, turn: Callable[[str], object]) -> None:
         """Follow a loop. Past the first turns, one stands for all the rest."""
@@ -77,6 +83,8 @@ class Walk:
         commands = self.result.commands
         first = len(commands)
         command = Command(words)
+        if outside := wrappers and "PWD" in environment and self.variables["PWD"]:
+            self.variables["PWD"] = [self.path(environment.pop("PWD"))]
         if words[0] in self.functions:
             body = self.functions.pop(words[0])  # so that it cannot call itself
             output = self._call(body, words[1:])
@@ -88,6 +96,8 @@ class Walk:
             self.record(command)
             program = command.program
             output = self._builtin(command) if program in _BUILTINS else output_of(program, words[1:], self.stdin)
+        if outside:
+            self.variables["PWD"] = outside
         for each in commands[first:] if wrappers or environment else ():
             each.wrappers = (*wrappers, *each.wrappers)
             each.environment = environment | each.environment
@@ -106,8 +116,11 @@ class Walk:
     def _run_plain(self, pipelines: list[list[list[str]]]) -> None:
         outer, commands = (self.stdin, self.fed_by), self.result.commands
         for pipeline in pipelines:
+            folder = self.variables["PWD"]
             for words in pipeline:
                 self.stdin = self.run(words)
+                if len(pipeline) > 1:
+                    self.variables["PWD"] = folder
                 self.fed_by = commands[-1] if commands else None
             self.stdin, self.fed_by = outer
 
@@ -134,11 +147,25 @@ class Walk:
         self.variables.update(hidden)
         return output
 
+    def _change_folder(self, program: str, arguments: list[str], operands: list[str]) -> None:
+        here = self.variables["PWD"]
+        if program == "popd":
+            there = self._pushed.pop() if self._pushed else here
+        elif operands:
+            there = [self.path(operands[0])]
+        elif arguments == ["-"]:
+            there = self.variables.get("OLDPWD") or [UNKNOWN]
+        else:
+            there = [UNKNOWN if arguments else "~"]
+        if program == "pushd":
+            self._pushed.append(here)
+        self.variables.update(PWD=there, OLDPWD=here)
+
     def _builtin(self, command: Command) -> str | None:
         program, arguments = command.program, command.words[1:]
         operands = [word for word in arguments if not word.startswith("-")]
-        if program in ("cd", "pushd"):
-            self.variables["PWD"] = [self.path(operands[0]) if operands else UNKNOWN if arguments else "~"]
+        if program in ("cd", "pushd", "popd"):
+            self._change_folder(program, arguments, operands)
         elif program in ("read", "mapfile", "readarray", "getopts", "let"):
             for operand in operands:
                 name = operand.partition("=")[0].strip("+-")

@@ -17,6 +17,7 @@ UNKNOWN = "\ue000"
 MOST_WORDS = 100_000
 _LONGEST_WORD = 2_000_000
 _BARE = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 -_./:,"
+_BRACES = r"\{(?:(-?\d{1,9})\.\.(-?\d{1,9})(?:\.\.(\d{1,9}))?|([^{},]*,[^{}]*)|([a-zA-Z])\.\.([a-zA-Z]))\}"
 _SPLIT = "\ue001"
 _HIDE = str.maketrans("{},", "\ue002\ue003\ue004")
 _SHOW = str.maketrans("\ue002\ue003\ue004", "{},")
@@ -174,6 +175,8 @@ class Expander:
             values = [operand]
             if "=" in signs:
                 self.variables[name] = values
+        elif signs in ("#", "!") and index in ("@]", "*]") and not operand and values and _are_counted(values):
+            return [str(len(values))] if signs == "#" else list(map(str, range(len(values))))
         elif signs not in ("", ":-", "-", ":=", "=", ":?", "?"):
             return [UNKNOWN + "…"]
         return [f"{UNKNOWN}${name}"] if values is None else values
@@ -184,6 +187,10 @@ def forget_changes(variables: dict[str, list[str]], before: Mapping[str, list[st
     for name, value in before.items():
         if variables.get(name) != value and name != "PWD":
             variables[name] = [f"{UNKNOWN}${name}"]
+
+
+def _are_counted(words: list[str]) -> bool:
+    return not any(UNKNOWN in word or "*" in word for word in words)
 
 
 def _apply(sign: str, left: int | None, right: int | None) -> int | None:
@@ -204,16 +211,23 @@ def _braces(word: str) -> list[str]:
     done, pending = [], [word]
     while pending:
         word = pending.pop()
-        match = re.search(r"\{(?:(-?\d{1,9})\.\.(-?\d{1,9})(?:\.\.(\d{1,9}))?|([^{},]*,[^{}]*))\}", word)
+        match = re.search(_BRACES, word)
         if not match:
             done.append(word)
             continue
+        width = 0
         if match[4]:
             options: list[str] | range = match[4].split(",")
+        elif match[5]:
+            first, last = sorted((ord(match[5]), ord(match[6])))
+            options = list(map(chr, range(first, last + 1)))
         else:
             first, last = sorted((int(match[1]), int(match[2])))
             options = range(first, last + 1, int(match[3] or 1) or 1)
+            width = max(len(end) if end.startswith("0") else 0 for end in (match[1], match[2]))
         if (len(done) + len(pending) + len(options)) > min(MOST_WORDS, _LONGEST_WORD // len(word)):
             return [UNKNOWN + "…"]
-        pending += [f"{word[: match.start()]}{option}{word[match.end() :]}" for option in reversed(options)]
+        pending += [
+            f"{word[: match.start()]}{str(each).zfill(width)}{word[match.end() :]}" for each in reversed(options)
+        ]
     return done

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 CAPACITIES = ("vcpus", "memory_gb", "gbps", "gpus")
+MACHINE_PREFIX = "i-"
+"""How EC2's ids begin. A disk that has it ends with the machine before it."""
 
 
 class Resource:
@@ -72,7 +74,9 @@ class Action:
 
     @property
     def costs(self) -> bool:
-        return bool(self.unseen or self.one_off_usd or (self.resources and self.hourly_usd != 0))
+        return bool(
+            self.unseen or self.one_off_usd or (self.resources and (self.hourly_usd != 0 or self.peak_hourly_usd))
+        )
 
     @property
     def notable(self) -> bool:
@@ -89,6 +93,11 @@ class Action:
     def least_hourly_usd(self) -> float:
         """The part of the rate that is known, with one of whatever has no known count."""
         return sum((each.unit_usd or 0) * (1 if each.count is None else each.count) for each in self.resources) + 0.0
+
+    @property
+    def peak_hourly_usd(self) -> float:
+        """The known part of the rate, once everything has scaled up by itself as far as it may."""
+        return sum((each.unit_usd or 0) * max(each.most or 0, each.count or 0) for each in self.resources)
 
     def include(self, part: Action, times: int | None = 1) -> None:
         """Add what one command of a script does, run `times` times."""

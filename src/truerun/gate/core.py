@@ -7,7 +7,7 @@ import os
 import time
 
 from truerun.gate import audit
-from truerun.gate.database import UnusableStoreError, default_database
+from truerun.gate.database import UnusableStoreError, default_database, file_of
 from truerun.gate.decision import ALLOW, DENY, Decision, failed_closed
 from truerun.gate.policy import Policy
 from truerun.gate.store import Store
@@ -63,7 +63,8 @@ class Gate:
         self._file_required = False
         self._file_stamp: object = None
         self._home = os.path.abspath(home or state_folder())
-        self._store = Store(database or default_database(self._home))
+        database = database or default_database(self._home)
+        self._store, self._store_file = Store(database), file_of(database)
         self._clock = clock
 
     @classmethod
@@ -207,7 +208,10 @@ class Gate:
 
     def _workspace(self, cwd: str | os.PathLike[str] | None) -> Workspace:
         folder = os.path.abspath(cwd) if cwd else os.getcwd()
-        return Workspace(folder, home=self._home, policy_file=self._file)
+        workspace = Workspace(folder, home=self._home, policy_file=self._file)
+        if self._store_file:
+            workspace.own_paths += (self._store_file,)
+        return workspace
 
     def _log(
         self, event: str, call: AnyCall, summary: str, session_id: str, reasons: list[str], hourly: float | None

@@ -94,7 +94,7 @@ class _AtUrl:
     """The server's database. Opens on first use, so that a fault is a refusal, and again after a fork."""
 
     def __init__(self, url: str, home: str) -> None:
-        self._url, self._home = url, home
+        self.url, self._home = url, home
         self._opened: dict[int, Database] = {}
 
     def transact(self, work: Callable[[Execute], Result], *, durable: bool = True) -> Result:
@@ -102,10 +102,16 @@ class _AtUrl:
 
         try:
             if (process := os.getpid()) not in self._opened:
-                self._opened[process] = Store(self._url, home=self._home).gate_database
+                self._opened[process] = Store(self.url, home=self._home).gate_database
             return self._opened[process].transact(work, durable=durable)
         except UnavailableError as error:
             raise UnusableStoreError(URL_VARIABLE, str(error)) from None
+
+
+def file_of(database: Database) -> str | None:
+    """The file that TRUERUN_DATABASE_URL names, which may be outside the state folder."""
+    scheme, _, path = database.url.partition(":///") if isinstance(database, _AtUrl) else ("", "", "")
+    return os.path.abspath(path.partition("?")[0]) if scheme.startswith("sqlite") and path else None  # noqa: PTH100
 
 
 def default_database(home: str) -> Database:

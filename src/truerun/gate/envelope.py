@@ -21,7 +21,9 @@ _LIMITS = (
 
 def check(action: Action, envelope: Envelope, running: Mapping[str, float]) -> Iterator[tuple[str, str]]:
     """Objections as (answer, reason). `running` is the capacity that the ledger already holds."""
-    machines = [resource for resource in action.resources if resource.capacity and resource.count != 0]
+    machines = [
+        resource for resource in action.resources if resource.capacity and (resource.count != 0 or resource.most)
+    ]
     for key, capacity, sentence in _LIMITS:
         if (limit := getattr(envelope, key)) is None:
             continue
@@ -46,7 +48,7 @@ def check(action: Action, envelope: Envelope, running: Mapping[str, float]) -> I
 
 def _amount(resource: Resource, capacity: str) -> float | None:
     each = 1 if capacity == "machines" else resource.capacity.get(capacity)
-    return None if each is None or resource.count is None else each * resource.count
+    return None if each is None or resource.count is None else each * max(resource.count, resource.most or 0)
 
 
 def _scan_excesses(action: Action, envelope: Envelope) -> Iterator[str]:

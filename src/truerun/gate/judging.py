@@ -65,8 +65,7 @@ def _own_objections(action: Action, policy: Policy) -> Iterator[Objection]:
     yield from ((policy.on_unknown_cost, reason) for reason in action.unseen)
     if unpriced := [resource for resource in action.resources if resource.hourly_usd is None]:
         yield policy.on_unknown_cost, f"The cost of {describe(unpriced)} is unknown."
-    limit = policy.ask_above_hourly_usd
-    peak = sum((each.unit_usd or 0) * max(each.most or 0, each.count or 0) for each in action.resources)
+    limit, peak = policy.ask_above_hourly_usd, action.peak_hourly_usd
     if action.least_hourly_usd > limit + _ROUNDING:
         yield ASK, f"That is above the {dollars(limit)} an hour that one action may start unasked."
     elif peak > limit + _ROUNDING:

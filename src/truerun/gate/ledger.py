@@ -11,7 +11,7 @@ import os
 import re
 import time
 
-from truerun.gate.action import CAPACITIES, describe
+from truerun.gate.action import CAPACITIES, MACHINE_PREFIX, describe
 from truerun.gate.audit import safe_text
 
 TYPE_CHECKING = False
@@ -125,10 +125,13 @@ class Ledger:
         signature = safe_text(describe(action.resources))
         due = self._now + hours * HOUR
         common = {"call_key": call_key, "session_id": session_id, "state": state, "signature": signature, "due": due}
-        for resource in action.resources:
+        # Sorted, so that the leases are read back in the order in which the call prints its machines' ids.
+        ids = sorted(_new_id() for _ in range(len(action.resources) + 1))
+        for resource, lease_id in zip(action.resources, ids, strict=False):
             if resource.unit_usd and resource.count != 0:
                 self._add(
                     **common,
+                    id=lease_id,
                     **{key: resource.capacity.get(key) or 0 for key in CAPACITIES},
                     label=safe_text(resource.label),
                     units=resource.count or 1,
@@ -143,6 +146,7 @@ class Ledger:
             only = unknown[0] if len(unknown) == 1 and unknown[0].count is not None else None
             self._add(
                 **common,
+                id=ids[action.resources.index(only) if only else -1],
                 label=safe_text(only.label if only else describe(unknown) or action.summary, 200),
                 units=(units := (only and only.count) or 1),
                 unit_usd=(rate - action.least_hourly_usd) / units,
@@ -169,8 +173,11 @@ class Ledger:
     def confirm(self, leases: list[Row], output: str, hours: float) -> None:
         """The call ran. Ids in its output go to the leases, so that a later call can name them."""
         taken: set[str] = set()
+        ids: list[str] = []
         for lease in leases:
-            ids = [each for each in created_ids(lease, output) if each not in taken][: int(lease["units"])]
+            is_attached = lease["id_prefix"] == MACHINE_PREFIX and lease["priced"] and not lease["machines"]
+            if not is_attached:
+                ids = [each for each in created_ids(lease, output) if each not in taken][: int(lease["units"])]
             taken.update(ids)
             due = lease["started"] + hours * HOUR
             self._tables.change_lease(lease, state="running", ids=" ".join(ids), due=due, ended=None, note="")
@@ -217,7 +224,7 @@ class Ledger:
         lease: Row = {
             **dict.fromkeys(("name", "group_name", "ids", "id_prefix", "signature", "note"), ""),
             **dict.fromkeys(("unit_usd", "one_off_usd", "machines", *CAPACITIES), 0),
-            "id": os.urandom(6).hex(),
+            "id": _new_id(),
             "state": "running",
             "units": 1,
             "priced": 1,
@@ -228,6 +235,10 @@ class Ledger:
         }
         self._tables.add_lease(lease)
         return lease
+
+
+def _new_id() -> str:
+    return os.urandom(6).hex()
 
 
 def created_ids(lease: Row, output: str) -> list[str]:

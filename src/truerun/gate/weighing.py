@@ -52,6 +52,9 @@ class Weighing:
         for lease in prompting:
             ledger.release(lease, "asked again")
         resent = [lease for lease in earlier if self._call_id and lease["state"] != "released"]
+        if len({lease["started"] for lease in resent}) > 1:
+            # It has run twice under this id, so the id is reused, and only an open sending can be repeated.
+            resent = [lease for lease in resent if lease["state"] == "reserved"]
         books = ledger.books(self._session_id, action, resent) if action.costs or policy.budgets else None
 
         def weigh(rate: float) -> Decision:
@@ -118,6 +121,10 @@ class Weighing:
     def settle(self, tables: Tables, now: float, ok: bool | None, output: str) -> None:
         action, ledger, call_key = self._action, Ledger(tables, now), self.call_key
         leases = ledger.unsettled(call_key)
+        if not leases and _names_new_machines(tables.leases_of(call_key), output):
+            rate, hours = held_rate(action, self._policy), self._policy.lease_hours
+            ledger.reserve(action, rate, call_key=call_key, session_id=self._session_id, state="reserved", hours=hours)
+            leases = ledger.unsettled(call_key)
         for approval in tables.live_approvals(now):
             if approval["call_key"] == call_key and approval["state"] == "pending":
                 tables.change_approval(approval, state="used", answered_by="the host's own prompt")
@@ -148,3 +155,10 @@ class Weighing:
             approval_id=approval_id,
         )
         tables.append_log(entry)
+
+
+def _names_new_machines(settled: list[Row], output: str) -> bool:
+    """Whether a call that was taken for a re-sending has run again: some models give every call the same id."""
+    known = {each for lease in settled for each in lease["ids"].split()}
+    named = {each for lease in settled for each in created_ids(lease, output)}
+    return bool(known and named) and known.isdisjoint(named)

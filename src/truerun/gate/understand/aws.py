@@ -2,7 +2,7 @@
 
 import base64
 
-from truerun.gate.action import Action
+from truerun.gate.action import MACHINE_PREFIX, Action
 from truerun.gate.policy import Policy
 from truerun.gate.understand import nouns
 from truerun.gate.understand.catalogue import price
@@ -34,7 +34,8 @@ _FINAL = (
     *("remove-account-from-organization", "complete-vault-lock", "release-static-ip"),
     *("revoke-certificate", "decrease-stream-retention", "migrate-workspace", "remove-from-global-cluster"),
 )
-_ID_KEYS = ("instanceids", "instanceid", "natgatewayid", "volumeid", "capacityreservationid")
+_ID_KEYS = ("instanceids", "instanceid", "natgatewayid", "volumeid", "capacityreservationid", "allocationid")
+_HAVE_IDS = ("instance", "gateway", "volume", "address")
 _MEMBERS = ("target", "member", "source", "task", "attribute")
 # Operations that start paying for something, though their names do not say so.
 _BILLED_ANYWAY = (
@@ -78,7 +79,9 @@ def read_operation(
         if not nouns.is_trivial(noun) or is_final or (nouns.head(noun) == "message" and service != "sqs"):
             target = " ".join(fields.texts(*_ID_KEYS, *_name_keys(noun), "bucket")[:3])
             action.destroys.append(f"aws {title} {target}".strip())
-        action.ends += [*fields.texts(*_ID_KEYS), _handle(service, noun, fields)]
+        # `ssm delete-association --instance-id` names a machine, and leaves it running.
+        is_ended = nouns.head(noun) in _HAVE_IDS and verb != "deregister"
+        action.ends += [*(fields.texts(*_ID_KEYS) if is_ended else ()), _handle(service, noun, fields)]
     elif name in ("stop-instances", "cancel-capacity-reservation"):
         action.ends += fields.texts(*_ID_KEYS)
     elif verb == "purchase" or name.startswith(_BUYS):
@@ -95,7 +98,7 @@ def read_operation(
         and nouns.head(noun) in nouns.BILLED - {"deployment"}
         and not nouns.is_free(service, noun)
     ):
-        order.unknown(len(fields.texts("instanceids")) or 1).id_prefix = "i-"
+        order.unknown(len(fields.texts("instanceids")) or 1).id_prefix = MACHINE_PREFIX
     elif verb in _RESIZES and _grows(fields, noun):
         order.unknown()
     action.resources += order.resources

@@ -35,16 +35,18 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
         _read_s3(operation, operands[2:], general, action)
     else:
         from truerun.gate.understand.aws import read_operation
-        from truerun.gate.understand.fields import Fields
+        from truerun.gate.understand.fields import UNREAD, Fields, may_hide_options
 
         loose, options = split(words[words.index(operation) + 1 :], lambda name: True, greedy=True)
         values = _values(options, workspace, action)
         # An unknown word may stand for options, which then may say anything.
         trailing = [word for given in options.values() for word in given[1:]]
-        if operation.startswith("run") and (
-            any(word.startswith(UNKNOWN) for word in loose + trailing) or values.get("cli-input") == UNKNOWN
-        ):
-            values = {"--instance-type": UNKNOWN} | ({} if trailing else {"--count": UNKNOWN}) | values
+        is_unread = any(word.startswith(UNKNOWN) for word in loose) or values.get("cli-input") == UNKNOWN
+        if operation.startswith("run") and (is_unread or any(word.startswith(UNKNOWN) for word in trailing)):
+            has_room = is_unread or may_hide_options(options)
+            values = {"--instance-type": UNKNOWN} | ({"--count": UNKNOWN} if has_room else {}) | values
+        elif is_unread or may_hide_options(options):
+            values[UNREAD] = True
         if "--no-dry-run" in values:
             values.pop("--dry-run", None)
         environment = command.environment

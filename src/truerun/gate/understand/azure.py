@@ -4,7 +4,7 @@ from truerun.actions.shell import Command
 from truerun.gate.action import Action
 from truerun.gate.policy import Policy
 from truerun.gate.understand.cloud_verbs import read_verb, verb_at
-from truerun.gate.understand.fields import from_options
+from truerun.gate.understand.fields import UNREAD, from_options, may_hide_options
 from truerun.gate.understand.options import last, split
 from truerun.gate.understand.order import Order
 from truerun.gate.understand.workspace import Workspace
@@ -40,6 +40,7 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
     order = Order(
         "azure", " ".join(["az", *path, verb]), from_options(options), last(options, "--location", "-l"), workspace
     )
+    order.fields.values[UNREAD] = may_hide_options(options)
     names = ["/".join(filter(None, (group, name)))] if name else []
     for resource in read_verb(order, "azure", path, verb, names, action):
         resource.group = f"azure/group/{group}" if group else ""

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
+from truerun.actions.shell_words import UNKNOWN
 from truerun.gate.action import Resource
 from truerun.gate.understand import nouns
-from truerun.gate.understand.fields import Fields, plain_key, times
+from truerun.gate.understand.fields import UNREAD, Fields, plain_key, times
 from truerun.gate.understand.order import SIZE_KEYS, Order
 
 Pricer = Callable[[Order], object]
@@ -34,9 +35,17 @@ def price(order: Order, name: str, service: str, words: list[str]) -> list[Resou
     key = plain_key(name)
     if pricer := PRICERS.get(key) or PRICERS.get(key.removesuffix("s")):
         pricer(order)
+        if _is_partly_unread(order.fields) and not _is_blueprint(words):
+            order.unknown()
     elif not nouns.is_free(service, words) or (_is_sized(order.fields) and not _is_blueprint(words)):
         order.unknown()
     return order.resources
+
+
+def _is_partly_unread(fields: Fields) -> bool:
+    """A pricer would take the defaults for what a variable or a missing file holds."""
+    blocks = fields.get("scalingconfig", "clusterconfig", "provisionedthroughput")
+    return fields.flag(UNREAD) or (isinstance(blocks, str) and UNKNOWN in blocks)
 
 
 def _is_sized(fields: Fields) -> bool:

@@ -1,5 +1,6 @@
 """What AWS resources come to. Spot machines are priced on demand, which is their ceiling."""
 
+from truerun.gate.action import MACHINE_PREFIX
 from truerun.gate.understand.catalogue import prices, prices_flat
 from truerun.gate.understand.fields import Fields, times
 from truerun.gate.understand.order import SIZE_KEYS, Order
@@ -35,7 +36,11 @@ def _sizes(fields: Fields) -> list[str]:
 def _disks(order: Order, fields: Fields, count: float | None) -> None:
     for mapping in fields.parts("blockdevicemappings", "rootblockdevice", "ebsblockdevice"):
         size, iops = mapping.number("volumesize", deep=True), mapping.number("iops", deep=True)
+        first = len(order.resources)
         order.disk(mapping.text("volumetype", deep=True), size, count, iops)
+        if str(mapping.find("deleteontermination")).lower() != "false":
+            for disk in order.resources[first:]:
+                disk.id_prefix = MACHINE_PREFIX
 
 
 @prices("ec2/instance aws_instance")
@@ -43,7 +48,7 @@ def _instances(order: Order) -> None:
     fields = order.fields
     count = fields.number("count", "maxcount", "instancecount", "mincount", default=1)
     size = fields.text("instancetype") or (_template(order).text("instancetype", deep=True))
-    order.machines(size or (None if _uses_template(fields) else "m1.small"), count).id_prefix = "i-"
+    order.machines(size or (None if _uses_template(fields) else "m1.small"), count).id_prefix = MACHINE_PREFIX
     _disks(order, fields, count)
 
 
@@ -196,8 +201,12 @@ def _nat(order: Order) -> None:
     order.flat("NAT gateway").id_prefix = "nat-"
 
 
+@prices("ec2/address ec2/eip aws_eip")
+def _address(order: Order) -> None:
+    order.flat("public IP address").id_prefix = "eipalloc-"
+
+
 prices_flat("EKS control plane", "eks/cluster aws_eks_cluster")
-prices_flat("public IP address", "ec2/address ec2/eip aws_eip")
 prices_flat("VPN connection", "ec2/vpn-connection aws_vpn_connection")
 prices_flat("load balancer", "elb/load-balancer elbv2/load-balancer aws_lb aws_alb aws_elb")
 prices_flat("load balancer", "elasticloadbalancing/load-balancer elasticloadbalancingv2/load-balancer")

@@ -1,5 +1,6 @@
 """What Google Cloud and Azure resources come to."""
 
+from truerun.gate.policy import as_number
 from truerun.gate.prices.machines import region_of
 from truerun.gate.understand.catalogue import gigabytes, prices, prices_flat
 from truerun.gate.understand.catalogue_aws import TEMPLATE_REFERENCE
@@ -23,6 +24,8 @@ def _gcp_machines(order: Order, fields: Fields, default: str | None, count: floa
             each = machines.capacity["gpus"] = gpu.number("count", "acceleratorcount", default=1)
             order.flat((gpu.text("type", "acceleratortype") or "GPU").rpartition("/")[2], times(each, count))
     order.disk(fields.text("bootdisktype") or "pd-balanced", gigabytes(fields, "bootdisksize"), count)
+    for disk in fields.parts("createdisk"):
+        order.disk(disk.text("type") or "pd-standard", gigabytes(disk, "size"), count)
 
 
 @prices("gcloud/compute-instance gcloud/compute-instances-bulk google_compute_instance")
@@ -55,14 +58,15 @@ def _gke_pool(order: Order) -> None:
     if listed := ",".join(fields.texts("nodelocations")):
         zones = listed.count(",") + 1
     count = fields.number("numnodes", "nodecount", "initialnodecount", default=3)
-    most = fields.number("maxnodes", "maxnodecount", deep=True)
-    _gcp_machines(order, fields, "e2-medium", times(count, zones), times(most, zones))
+    most = times(fields.number("maxnodes", "maxnodecount", deep=True), zones)
+    most = most or fields.number("totalmaxnodes", "totalmaxnodecount", deep=True)
+    _gcp_machines(order, fields, "e2-medium", times(count, zones), most)
 
 
 @prices("gcloud/container-cluster google_container_cluster")
 def _gke(order: Order) -> None:
     order.flat("GKE control plane")
-    if order.fields.flag("enableautopilot"):
+    if order.fields.flag("enableautopilot") or order.fields.flag("enableautoprovisioning"):
         order.unknown()
     elif pools := list(order.fields.parts("nodepool")):
         cluster = order.fields
@@ -101,7 +105,10 @@ def _disk(order: Order) -> None:
 @prices("azure/vm azurerm_linux_virtual_machine azurerm_virtual_machine azurerm_windows_virtual_machine")
 def _azure_machines(order: Order) -> None:
     fields = order.fields
-    order.machines(fields.text("size", "vmsize") or "Standard_DS1_v2", fields.number("count", default=1))
+    count = fields.number("count", default=1)
+    order.machines(fields.text("size", "vmsize") or "Standard_DS1_v2", count)
+    for size in fields.texts("osdisksizegb") + fields.texts("datadisksizesgb"):
+        order.disk(fields.text("storagesku") or "premium_lrs", as_number(size), count)
 
 
 @prices("azure/vmss azurerm_linux_virtual_machine_scale_set azurerm_windows_virtual_machine_scale_set")

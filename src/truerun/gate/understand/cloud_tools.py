@@ -26,9 +26,17 @@ _TELLING_KEYS = {
     "cachenodetype": "elasticache",
     "instanceids": "ec2",
 }
+_TYPE_KEYS = ("instancetype", "machinetype", "vmsize", "nodetype", "nodevmsize")
+_COUNTING = ("{}count", "num{}s", "numberof{}s", "n{}s")
 _COUNT_KEYS = (
     *("count", "maxcount", "instancecount", "numinstances", "numberofinstances", "quantity", "nodecount", "numnodes"),
     *("nodes", "desiredcapacity", "replicas", "instances", "num", "number", "n", "mincount", "minsize", "vmcount"),
+    *("amount", "desiredcount", "desiredsize", "targetsize", "initialnodecount", "capacity", "workers", "machines"),
+    *(
+        form.format(noun)
+        for noun in ("machine", "server", "vm", "worker", "replica", "host", "node")
+        for form in _COUNTING
+    ),
 )
 _INNER_KEYS = ("parameters", "params", "arguments", "args", "kwargs", "input")
 _DEPLOYS = ("apply", "deploy", "run", "up", "provision")
@@ -82,6 +90,8 @@ class CloudTool:
             self._action.destroys.append("terraform destroys what it manages")
             self._action.ends.append(f"terraform/{workspace.folder}")
             return True
+        if is_terraform and self._own == ["create", "run"] and self._fields.text("runtype") != "plan_only":
+            verb = "apply"  # HCP Terraform applies a run unless told not to
         if not (verb in _DEPLOYS or (is_terraform and verb is None)) or ("plan" in self._words and verb != "apply"):
             return False
         plan = next(filter(None, map(terraform.as_plan, self._holding("resource_changes"))), None)
@@ -119,13 +129,17 @@ class CloudTool:
         return bool(service and verb and noun)
 
     def _machines(self) -> bool:
-        fields = self._fields
-        certain = fields.text("instancetype", "machinetype", "vmsize", "nodetype", "nodevmsize", deep=True)
+        groups = _groups(self._fields) or [self._fields]
+        # A list, because every group must be read.
+        return any([self._group(fields) for fields in groups])  # noqa: C419
+
+    def _group(self, fields: Fields) -> bool:
+        certain = fields.text(*_TYPE_KEYS, deep=True)
         size = certain or fields.text("size", "type", "sku", "flavor", "machine", "instance") or ""
         cloud = cloud_of(size) if any(map(str.isdigit, size)) else None
         if not cloud and not certain:
             return False
-        if fields.flag("dryrun"):
+        if self._fields.flag("dryrun"):
             return True
         listed = fields.get("names", "instances", "nodes")
         count = len(listed) if isinstance(listed, list) else fields.number(*_COUNT_KEYS, default=1, deep=True)
@@ -136,7 +150,15 @@ class CloudTool:
         else:
             order.machines(size, count)
         for resource in order.resources:
-            resource.name = f"tool/{fields.text('name')}" if fields.text("name") else ""
+            name = self._fields.text("name") or fields.text("name")
+            resource.name = f"tool/{name}" if name else ""
             resource.most = fields.number("maxsize", "maxnodes")
         self._action.resources += order.resources
         return True
+
+
+def _groups(fields: Fields) -> list[Fields]:
+    """The entries of a list that each give their own type of machine, as a cluster's pools do."""
+    lists = [key for key, value in fields.values.items() if isinstance(value, list)]
+    groups = [part for part in fields.parts(*lists) if part.find(*_TYPE_KEYS)]
+    return [] if fields.get(*_TYPE_KEYS, *_COUNT_KEYS[:3]) else groups

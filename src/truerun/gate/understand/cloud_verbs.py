@@ -10,7 +10,10 @@ _DESTROYS = frozenset({"delete", "destroy", "flush", "purge", "rb", "reimage", "
 _GROWS = frozenset({"resize", "scale", "set-machine-type", "set-autoscaling", "start", "resume", "create-instance"})
 _STOPS = frozenset({"stop", "deallocate"})
 _MAY_SIZE = frozenset({"update", "patch", "submit", "deploy", "deploy-model", "up"})
-_VERBS = _CREATES | _DESTROYS | _STOPS | _GROWS | _MAY_SIZE | {"list", "describe", "show", "ssh", "register", "restore"}
+_OTHERS = frozenset({"list", "describe", "read", "show", "ssh", "register", "restore"})
+_VERBS = _CREATES | _DESTROYS | _STOPS | _GROWS | _MAY_SIZE | _OTHERS
+# What `az … update --set` can enlarge.
+_SET_KEYS = ("skucapacity", "skuname", "hardwareprofilevmsize")
 _SCALE_KEYS = (
     *("mininstances", "minnodes", "maxnodes", "mincount", "maxcount", "nodecount", "tier", "sku", "capacity"),
     *("throughput", "maxthroughput", "serviceobjective", "processingunits", "nodes", "numnodes"),
@@ -53,7 +56,7 @@ def read_verb(
         if fields.number("size", "numnodes", "nodecount", "newcapacity", default=1) != 0:
             order.unknown(len(names) or 1)
     elif verb in _MAY_SIZE or verb == "run":
-        sized = fields.find(*SIZE_KEYS, "accelerator", "gpu", "workermachinetype", "numworkers") or any(
+        sized = fields.find(*SIZE_KEYS, *_SET_KEYS, "accelerator", "gpu", "workermachinetype", "numworkers") or any(
             fields.number(key, default=0) != 0 for key in _SCALE_KEYS
         )
         # These choose and start machines by themselves.

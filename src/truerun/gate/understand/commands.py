@@ -43,9 +43,9 @@ _READERS = {program: module for module, programs in _PROGRAMS.items() for progra
 # Their arguments are text, file names or package names, whatever they look like.
 _TAKES_TEXT = frozenset(
     "[ ack ag alias apk apropos apt apt-cache apt-get aptitude awk basename bat brew cargo cat cd choco code command"
-    " cp curl cut diff dirname dnf dpkg du echo egrep export fd fgrep file gem go grep hash head help history info jq"
-    " less ln locate logger ls man mkdir more nano pacman pgrep pip pip3 pkill killall printf rg rpm say sed snap sort"
-    " stat tail tar tee test tldr touch tr tree type vi vim wc wget whatis whereis which yay yum zip zypper".split()
+    " cp curl cut diff dirname dnf dpkg du echo egrep export fd fdfind fgrep file gem go grep hash head help history info"
+    " jq less ln locate logger ls man mkdir more nano pacman pgrep pip pip3 pkill killall printf rg rpm say sed snap"
+    " sort stat tail tar tee test tldr touch tr tree type vi vim wc wget whatis whereis which yay yum zip zypper".split()
 )
 _ONLY_READS = _TAKES_TEXT & tampering.READERS
 _RUNS_TEXT = frozenset("concurrently entr hyperfine nodemon screen sshpass tmux watchexec pssh pdsh".split())
@@ -117,6 +117,8 @@ def read_script(script: str, policy: Policy, workspace: Workspace, action: Actio
             _RISKY, f"{script}\n{' '.join(command.words)}".replace(UNKNOWN, "")
         ):
             part.unseen.append("It runs text that is only put together at run time, and that looks risky.")
+        if command.is_deferred:
+            part.ends.clear()  # until then it burns
         if part.notable or part.ends or part.replaces or part.rules:
             action.include(part, command.times)
     workspace.folder = start
@@ -157,6 +159,10 @@ def _read_command(command: Command, policy: Policy, workspace: Workspace, action
     asks_for_help = "--help" in words and reader not in ("files", "python_code") and "--" not in words
     if reader and not asks_for_help:
         _module(reader).read(command, policy, workspace, action)
+        if reader == "databases":
+            tampering.check_statement(" ".join([*words, command.stdin or ""]), action)
+    elif program == "awk" and any("system" in word for word in words):
+        _module("other_code").read_code(" ".join(words), policy, workspace, action)
     wraps = reader is None or (reader in _MAY_WRAP and not action.notable)
     is_open = wraps and not takes_text and not asks_for_help
     is_open = is_open and not _read_wrapped(command, policy, workspace, action, depth)

@@ -48,9 +48,9 @@ def _read_sam(command: Command, workspace: Workspace, action: Action) -> None:
 
 
 def _read_eksctl(command: Command, operands: list[str], workspace: Workspace, action: Action) -> None:
-    _, options = split(command.words[1:], lambda name: not name.startswith(("--with", "--managed", "--spot")))
+    given, options = split(command.words[1:], lambda name: not name.startswith(("--with", "--managed", "--spot")))
     kind = "".join(operands[1:2])
-    name = last(options, "--name", "-n")
+    name = last(options, "--name", "-n") or next(iter(given[2:]), None)
     if operands[0] == "delete":
         action.destroys.append(f"eksctl deletes the {kind} {name or ''}".strip())
     if kind not in ("cluster", "nodegroup", "ng"):

@@ -11,6 +11,8 @@ from truerun.gate.policy import as_number
 _LABELS = frozenset(
     {"tags", "tagsall", "tagspecifications", "labels", "metadata", "dimensions", "filters", "item", "environment"}
 )
+UNREAD = "unreadoptions"
+"""The key that a command line's reader sets where a variable or a file may hold further options."""
 
 
 def plain_key(key: object) -> str:
@@ -110,6 +112,12 @@ def _value(tokens: list[str]) -> Any:
             items.append(item)
     del tokens[-1:]
     return items
+
+
+def may_hide_options(options: dict[str, list[str]]) -> bool:
+    """As in `--name x $MORE`. An option with a plural name takes several values."""
+    extra = [word for name, values in options.items() if not name.endswith("s") for word in values[1:]]
+    return any(word.startswith(UNKNOWN) for word in extra)
 
 
 def from_options(options: dict[str, list[str]]) -> Fields:

@@ -6,7 +6,7 @@ import re
 
 from truerun.actions.shell import UNKNOWN
 from truerun.gate.understand.options import has, split
-from truerun.gate.understand.tampering import ONLY_A_PERSON
+from truerun.gate.understand.tampering import ONLY_A_PERSON, check_search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,10 +30,6 @@ _PERSONAL_FOLDERS = ("/Documents/", "/Movies/", "/Music/", "/Pictures/", "/Video
 _KEYS = ("/.ssh/id_", "/.gnupg/", "/.aws/credentials", "/.password-store/")
 _CHECKOUTS = ("/workspace/", "/workspaces/", "/testbed/", "/repo/", "/app/", "/code/", "/src/", "/project/")
 _SYSTEM = ("/etc/", "/boot/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/lib/", "/var/lib/", "/dev/")
-_NARROWING = frozenset(
-    "-name -iname -path -ipath -wholename -regex -iregex -empty -size -mtime -mmin -atime -amin -ctime -cmin -newer"
-    " -newermt -user -group -nouser -perm -inum -links -lname -samefile -xtype -prune l".split()
-)
 
 
 def read(command: Command, policy: Policy, workspace: Workspace, action: Action) -> None:
@@ -44,14 +40,16 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
     recursive = program == "rimraf" or has(options, "rR", "--recursive")
     if program == "find":
         if "-delete" in command.words:
-            _check_find(command, workspace, action)
+            _check_listed(command, workspace, action)
     elif program in ("shred", "srm", "wipe"):
         if lasting := [name for name in operands if name != "-" and not workspace.path(name).startswith(_TEMPORARY)]:
             action.destroys.append(f"overwrites {lasting[0]} beyond recovery")
     elif program in ("rm", "rimraf", "unlink", "truncate"):
         source = command.fed_by
-        if source and source.program == "find" and any(UNKNOWN in name for name in operands):
-            _check_find(source, workspace, action)
+        if source and any(UNKNOWN in name for name in operands):
+            _check_listed(source, workspace, action)
+            if source.program == "ls":
+                operands += [name for name in source.words[1:] if "*" in name]
         check_removal(operands, workspace, action, recursive=recursive)
     elif program == "rsync":
         deletes = any(name.startswith("--del") for name in options) and not has(options, "n", "--dry-run")
@@ -78,8 +76,7 @@ def check_removal(names: list[str], workspace: Workspace, action: Action, *, rec
         if loss := _loss(name, workspace, recursive):
             action.destroys.append(f"removes {name.replace(UNKNOWN, '')}, {loss}")
         elif name and any(
-            own and own.startswith(workspace.path(name).removesuffix("/*") + "/") and recursive
-            for own in (workspace.home, workspace.policy_file)
+            own.startswith(workspace.path(name).removesuffix("/*") + "/") and recursive for own in workspace.own_paths
         ):
             action.denials.append(f"{name} holds the gate's own policy or store. {ONLY_A_PERSON}")
 
@@ -163,16 +160,16 @@ def _tree_loss(name: str, whole: str, workspace: Workspace) -> str | None:
     return "outside the working folder"
 
 
-def _check_find(find: Command, workspace: Workspace, action: Action) -> None:
-    words = [word for word in find.words[1:] if word not in ("-H", "-L", "-P", "-E")]
-    end = next((at for at, word in enumerate(words) if word.startswith(("-", "(", "!"))), len(words))
-    tests = words[end:]
-    names = [tests[at + 1] for at, word in enumerate(tests[:-1]) if word in ("-name", "-iname")]
-    if names and all(map(is_rebuilt, names)) and not {"!", "-not"} & set(tests):
+def _check_listed(lister: Command, workspace: Workspace, action: Action) -> None:
+    from truerun.gate.understand.listings import listing_of
+
+    listing = listing_of(lister)
+    if listing is None or (listing.names and all(map(is_rebuilt, listing.names))):
         return
-    narrowed = bool(_NARROWING & set(tests)) and names != ["*"]
-    for root in words[:end] or ["."]:
+    if not {"-maxdepth", "-path", "-prune"} & set(lister.words):
+        check_search(listing.roots, listing.names, workspace, action, finds_hidden=lister.program == "find")
+    for root in listing.roots:
         loss = _loss(root, workspace, recursive=True)
         is_project = workspace.path(root) == workspace.cwd or workspace.path(root) + "/" in _CHECKOUTS
-        if loss and not (narrowed and is_project):
+        if loss and not (listing.is_narrowed and is_project):
             action.destroys.append(f"deletes what it finds in {root.replace(UNKNOWN, '')}, {loss}")

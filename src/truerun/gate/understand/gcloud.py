@@ -5,7 +5,7 @@ from truerun.gate.action import Action
 from truerun.gate.policy import Policy
 from truerun.gate.understand.cloud_verbs import read_verb, verb_at
 from truerun.gate.understand.databases import destructive_statement
-from truerun.gate.understand.fields import from_options
+from truerun.gate.understand.fields import UNREAD, from_options
 from truerun.gate.understand.options import has, last, split
 from truerun.gate.understand.order import Order
 from truerun.gate.understand.workspace import Workspace
@@ -14,6 +14,7 @@ _SWITCHES = (
     *("--no-", "--enable-", "--shielded-", "--preemptible", "--spot", "--async", "--quiet", "-q", "--can-ip-forward"),
     *("--deletion-protection", "--recursive", "-r", "--log-http", "--confidential-compute", "--force"),
 )
+_SHORT = {"-m": "--machine-type", "-z": "--zone"}
 _LOCAL = frozenset({"config", "auth", "components", "help", "topic", "emulators", "info"})
 
 
@@ -27,6 +28,8 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
         return
     if operands[:3] == ["sql", "backups", "restore"]:
         action.destroys.append("restores a backup over a database")
+    if operands[:3] == ["infra-manager", "deployments", "apply"]:
+        action.unseen.append("It applies Terraform code without a plan that the gate can read.")
     if "--delete-unmatched-destination-objects" in options:
         action.destroys.append("deletes whatever the target of the sync has and its source lacks")
     if statement := destructive_statement(last(options, "--ddl", "--sql") or ""):
@@ -35,12 +38,14 @@ def read(command: Command, policy: Policy, workspace: Workspace, action: Action)
     if not at:
         return
     path, verb, names = operands[:at], operands[at], operands[at + 1 :]
-    fields = from_options(options)
+    fields = from_options({_SHORT.get(name, name): values for name, values in options.items()})
+    if any(name.startswith(UNKNOWN) for name in names[1:]) and not fields.get("machinetype"):
+        fields.values[UNREAD] = True
     if "--flags-file" in options or any(name.startswith(UNKNOWN + "…") for name in names):
         fields.values.setdefault("count", UNKNOWN)
     if "--predefined-names" in options:
         fields.values.setdefault("count", (last(options, "--predefined-names") or "").count(",") + 1)
-    region = last(options, "--zone", "--region", "--location")
+    region = last(options, "--zone", "-z", "--region", "--location")
     order = Order("gcp", " ".join(["gcloud", *path, verb]), fields, region, workspace)
     read_verb(order, "gcloud", path, verb, names, action)
 

@@ -1,4 +1,4 @@
-"""One-liners in Node, Ruby, Perl and PHP: the literal shell commands in them, and AWS SDK calls."""
+"""One-liners in Node, Ruby, Perl, PHP and awk: the literal shell commands in them, and AWS SDK calls."""
 
 import re
 
@@ -15,7 +15,11 @@ _SDK_CALL = r"(?i)\b((?:run|terminate)_?instances|(?:create|delete)_?(?:db_?inst
 def read(command: Command, policy: Policy, workspace: Workspace, action: Action) -> None:
     words = command.words
     code = next((words[at + 1] for at, word in enumerate(words[:-1]) if word in ("-e", "--eval", "-r")), command.stdin)
-    for _, script in re.findall(_SHELL_CALL, code or ""):
+    read_code(code or "", policy, workspace, action)
+
+
+def read_code(code: str, policy: Policy, workspace: Workspace, action: Action) -> None:
+    for _, script in re.findall(_SHELL_CALL, code):
         read_script(script, policy, workspace, action, depth=3)
-    if found := re.search(_SDK_CALL, code or ""):
+    if found := re.search(_SDK_CALL, code):
         action.unseen.append(f"Its code calls {found[1]}, and the gate does not read that language.")

@@ -37,7 +37,7 @@ _LASTING = nouns.HOLDS_DATA | _IDENTITIES | {"data", "everything", "fs", "trash"
 _EVERYDAY = (nouns.SETTINGS - _PERSONAL - {"dashboard", "share", "subscription"}) | frozenset(
     "abbr addon auth autostart boot bootnum branch breakpoint build builder cache capability cdn clipboard conf console"
     " container cookie coverage css debug dep dependency dist emulator env exif iface import job kernel line log"
-    " module mod orphan output package pkg plugin pod port pref process profile rpath service shortcut"
+    " mcp module mod orphan output package pkg plugin pod port pref process profile rpath service shortcut"
     " simulator symlink temp theme tmp toolchain transient unavailable unused venv virtualenv whitespace window"
     " worktree".split()
 )
@@ -48,7 +48,7 @@ _EVERYDAY_PROGRAMS = frozenset(
     " act ast-grep ava avdmanager bazel biome black cabal cc clang clang++ cloc cmake coverage ctest cypress del-cli"
     " esbuild fastlane flake8 g++ gcc gdb isort javac jest lldb meson mocha molecule mypy ninja phpunit playwright"
     " prettier pyright pytest rspec rubocop ruff rustc semgrep stack tailwindcss tokei tox tsc unittest vite vitest"
-    " nox webpack xcrun"
+    " nox webpack xcrun behave cucumber gcovr k6 lcov newman pest pyclean"
     # packages and versions
     " asdf conda fnm git-lfs gt guix mamba micromamba nix nix-collect-garbage nix-env nix-store nvm ollama opam"
     " pacman-key pkg pyenv rbenv rpmkeys rustup rvm sdk spack stow tlmgr virtualenv volta"
@@ -60,11 +60,11 @@ _EVERYDAY_PROGRAMS = frozenset(
     " ip ip6tables ipset iptables ipvsadm netsh nft nmcli ovs-vsctl rc-update reg route semanage ssh-keygen tc uci ufw"
     " wine xattr"
     # text and media
-    " convert dasel ffmpeg gifsicle id3v2 jj magick mkvpropedit mlr mogrify sd xmlstarlet yq"
+    " convert csvcut dasel ffmpeg gifsicle id3v2 jj magick mkvpropedit mlr mogrify qsv sd xmlstarlet xsv yq"
     # read as requests
     " http https xh".split()
 )
-_EVERYDAY_SUBCOMMANDS = (("ember", "destroy"), ("gh", "run"), ("rails", "destroy"), ("turbo", "prune"))
+_EVERYDAY_SUBCOMMANDS = ("dvc remove", "ember destroy", "gh pr", "gh run", "glab mr", "rails destroy", "turbo prune")
 # Whatever these remove is stored data or a secret, with no copy in the project.
 _STORES = frozenset(
     "aws-vault azcopy b2 bw calibredb ceph coscli dbxcli drive etcdctl filen gdrive gopass hadoop hdfs homectl"
@@ -85,6 +85,7 @@ _NAMING = _ONLY_LOOKS | frozenset(
     " switch trigger".split()
 )
 
+_OF_A_TABLE = frozenset({"column", "record", "row"})
 _DATA_FOLDERS = ("/data/", "/mnt/", "/srv/", "/var/lib/")
 
 
@@ -121,8 +122,10 @@ def _is_about_code(line: Wording) -> bool:
     if any(name.lower().startswith(("test", "repro")) or "_test." in name or ".test." in name for name in names):
         return True
     if line.program in PACKAGE_MANAGERS:
+        if line.subcommands[:2] == ["task", "test"]:
+            return True
         return any(word in ("remove", "rm", "purge", "prune") or "dependency:" in word for word in line.subcommands)
-    return (line.program, *task) in _EVERYDAY_SUBCOMMANDS
+    return " ".join([line.program, *task]) in _EVERYDAY_SUBCOMMANDS
 
 
 def _is_lasting(removal: _Removal, line: Wording) -> bool:
@@ -185,6 +188,9 @@ def _in_flags(line: Wording) -> Iterator[_Removal]:
     for flag in line.flags:
         words = _split(flag)
         verb = _verb(words)
+        # `issue edit --remove-project` unlists, and --drop-columns filters what is read.
+        if (verb == "remove" and "edit" in line.subcommands[:2]) or (verb == "drop" and subjects(flag) & _OF_A_TABLE):
+            continue
         # With one dash, the verb leads: -fno-delete-null-pointer-checks is a compiler's.
         if verb and (flag.startswith("--") or words[0] == verb):
             within = set() if line.is_project_task else subjects(line.program, *_path(line, line.subcommands)[:2])

@@ -9,7 +9,7 @@ from truerun.gate.understand import nouns, tampering
 from truerun.gate.understand.workspace import Workspace
 
 STARTS = frozenset(
-    "add allocate apply create deploy insert launch provision request resize run scale spawn spin start up".split()
+    "add allocate apply create deploy insert launch new provision request resize run scale spawn spin start up".split()
 )
 _READS = frozenset(
     "analyse analyze calculate check count describe estimate explain fetch find get lint list lookup parse preview"
@@ -33,9 +33,10 @@ def read_tool(name: str, arguments: dict[str, Any], policy: Policy, workspace: W
     own, words = nouns.words_of(name.rpartition("__")[2]), nouns.words_of(name)
     if {"truerun", "gate"} & set(words) and {"approve", "release"} & set(own):
         action.denials.append(tampering.ONLY_A_PERSON)
-    verb = next((word for word in own if word in _READS or word in STARTS or word in _ENDS), None)
-    if verb is None and (said := arguments.get("action") or arguments.get("operation")) in tuple(_ENDS):
-        verb = said
+    verb = _verb(own)
+    if verb is None and (said := _said(arguments)) and _verb(said) not in (None, *_READS):
+        verb = _verb(said)
+        own = own + [word for word in said if word != verb]
     if verb in _READS and "sql" not in arguments and "query" not in own:
         return
     _read_code(own, arguments, policy, workspace, action)
@@ -66,6 +67,18 @@ def read_tool(name: str, arguments: dict[str, Any], policy: Policy, workspace: W
         is_billed = noun in nouns.BILLED and (in_cloud or not _SIZE_KEYS.isdisjoint(arguments))
         if verb == "provision" or is_machine or is_billed:
             action.unseen.append(f"{name} starts something whose cost is unknown. A rule can declare it.")
+
+
+def _verb(words: list[str]) -> str | None:
+    """The first, but not the "find" of find_and_launch, nor the "new" of new_relic_delete_app."""
+    verbs = [word for word in words if word in _READS or word in STARTS or word in _ENDS]
+    return min(verbs, key=lambda verb: verb == "new" or (verb in _READS and "and" in words), default=None)
+
+
+def _said(arguments: dict[str, Any]) -> list[str]:
+    """The words of the operation, where one tool serves many: manage_instances(action="create")."""
+    said = arguments.get("action") or arguments.get("operation") or arguments.get("command")
+    return nouns.words_of(said) if isinstance(said, str) and len(said) < 60 and " " not in said else []
 
 
 def _takes_everything(own: list[str], arguments: dict[str, Any]) -> bool:
@@ -108,6 +121,7 @@ def _read_code(own: list[str], arguments: dict[str, Any], policy: Policy, worksp
         if key.lower().startswith("sql") or (_SQL_WORDS & set(own) and nouns.singular(key) in _STATEMENT_KEYS):
             from truerun.gate.understand.databases import destructive_statement
 
+            tampering.check_statement(value, action)
             if statement := destructive_statement(value):
                 action.destroys.append(f"runs {statement}")
         elif key == "code" or (key in ("script", "command", "input") and {"python", "ipython"} & set(own)):

@@ -23,6 +23,8 @@ class Workspace:
         """Where the command that is being read runs."""
         self.home = home
         self.policy_file = policy_file
+        self.own_paths = tuple(filter(None, (policy_file, home)))
+        """The gate's own files and folders."""
         self.disk = disk
         self.written: dict[str, str | None] = {}
         """By path; None where the text is unknown, which hides whatever is on disk."""
