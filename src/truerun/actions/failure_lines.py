@@ -22,7 +22,8 @@ _NOISE = re.compile(
     (?:\[ERROR\]\ ?|npm\ (?:error|ERR!)\ ?)?(?:$ | ->\ \[Help | \[Help | To\ see\ the\ full | Re-run\b |
         For\ more\ inform | After\ correcting | A\ complete\ log | Please\ refer | \ *mvn\ <args>) |
     (?i:(?:error:\ )?(?:\[?(?:process|command)\ (?:exited|finished|failed)\ with\ )?(?:exit|return)?\ ?
-        (?:code|status):?\ -?\d{1,2}\W*$ | wall\ time: | (?:output|stderr|stdout):$)""",
+        (?:code|status):?\ -?\d{1,2}\W*$ | wall\ time: | chunk\ id: | original\ token\ count: |
+        (?:output|stderr|stdout):$)""",
     re.VERBOSE,
 )
 _ASIDE = re.compile(r"(?i)\W*(?:\S+:\s)?(?:hint|note|help|usage|(warn(?:ing)?)|notice)\b")

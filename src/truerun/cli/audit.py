@@ -42,7 +42,7 @@ def command(
       truerun audit logs/
     """
     settings = options.overridden(read_section("check", CheckSettings, config), **overrides)
-    suite = passes.load(passes.named_or_configured(paths, settings), read_options, config, engine)
+    suite = passes.load(passes.named_or_configured(paths, config), read_options, config, engine)
     result = audit(suite, k=settings.k, unscored=settings.unscored)
     verdict, reason = passes.verdict_on_input(suite), "No finding voids the headline figure."
     if any(finding.severity is Severity.HIGH for finding in result.findings):

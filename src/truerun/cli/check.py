@@ -68,7 +68,7 @@ def command(
       truerun check logs/ --html report.html --min-pass-hat-k 0.6
     """
     settings = options.overridden(read_section("check", CheckSettings, config), by=by or None, **overrides)
-    paths = passes.named_or_configured(paths, settings)
+    paths = passes.named_or_configured(paths, config)
     output.check_targets(
         [html, junit, markdown, save_baseline],
         [*paths, read_options.outcomes, config, settings.rules, settings.consistency],

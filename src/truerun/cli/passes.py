@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,9 +16,6 @@ from truerun.formats import ReadOptions, read
 from truerun.model import Verdict
 from truerun.settings import read_section
 from truerun.summaries import Suite, summarise
-
-if TYPE_CHECKING:
-    from truerun.checking import CheckSettings
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
 k = click.option("-k", type=click.IntRange(min=1), help="Trials that must all pass.  [default: the commonest number]")
@@ -58,10 +55,14 @@ def engine_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_engine
 
 
-def named_or_configured(paths: tuple[str, ...], settings: "CheckSettings") -> tuple[str, ...]:
-    if not (paths or settings.paths):
-        raise click.UsageError("Name the runs to read, or run `truerun init` to find them.")
-    return paths or settings.paths
+def named_or_configured(paths: tuple[str, ...], config: str | None) -> tuple[str, ...]:
+    if paths:
+        return paths
+    from truerun.checking.settings import CheckSettings
+
+    if paths := read_section("check", CheckSettings, config).paths:
+        return paths
+    raise click.UsageError("Name the runs to read, or run `truerun init` to find them.")
 
 
 @contextmanager

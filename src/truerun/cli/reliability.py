@@ -44,7 +44,7 @@ def command(
       truerun reliability logs/ -k 3 --by difficulty
     """
     settings = options.overridden(read_section("check", CheckSettings, config), by=by or None, **overrides)
-    suite = passes.load(passes.named_or_configured(paths, settings), read_options, config, engine)
+    suite = passes.load(passes.named_or_configured(paths, config), read_options, config, engine)
     result = measure(suite, k=settings.k, unscored=settings.unscored, by=settings.by)
     forks = find_forks(suite)
     verdict = passes.verdict_on_input(suite)

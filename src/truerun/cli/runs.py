@@ -13,10 +13,11 @@ from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, Runs, native, read, write
 from truerun.model import Run, Verdict
 from truerun.summaries.counting import count_runs
+from truerun.text.escaping import printable
 
 
 @click.command("runs")
-@options.paths
+@passes.paths
 @click.option("--show", metavar="ID", help="Print the transcript of the run with this id, or at this position from 1.")
 @click.option(
     "-o",
@@ -52,6 +53,9 @@ def command(
     """
     if show is not None and target:
         raise click.UsageError("--show prints one run and -o converts them all. To save one: --show ID --json > FILE.")
+    if target and target.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
+        raise click.BadParameter("truerun's format is JSON Lines. Name a file such as runs.jsonl.", param_hint="-o")
+    paths = passes.named_or_configured(paths, config)
     runs = read(*paths, options=read_options)
     if show is not None:
         _show(_find(runs, show), as_json, show_secrets)
@@ -62,6 +66,7 @@ def command(
     if target:
         with output.progress("Converting") as report:
             write(_reporting(runs, lambda done: report(done, counts.runs)), target)
+        click.echo(printable(f"Wrote {target}."), err=True)
     output.warn_incomplete(runs.problems)
     if as_json:
         output.print_json({**msgspec.structs.asdict(counts), "input": runs.inventory}, show_secrets=show_secrets)

@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 
 from truerun.errors import InputError
-from truerun.formats import fields, tables
+from truerun.formats import fields, tables, values
 from truerun.formats.source import Format, Source
 from truerun.model import Run
+from truerun.text.escaping import one_line
 
 _SUMMARIES = {"total", "grand total", "overall", "average", "avg", "mean"}
 _FAILED_CHECK = re.compile(r"(?i)\b(wrong|incorrect|mismatch|expected|assert\w*|tests? failed)\b")
+_NAMING, _GRADING = {"task", "id", "model"}, {"passed", "score", "messages"}
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab")
 
 
 def _is_header(columns: tuple[str, ...], source: Source) -> bool:
     found = fields.find_fields(columns, source).keys()
-    return bool(found & {"task", "id", "model"} and found & {"passed", "score", "messages"})
+    return bool(found & _NAMING and found & _GRADING)
 
 
 def _recognises(source: Source) -> bool:
@@ -30,14 +32,22 @@ def _recognises(source: Source) -> bool:
     return not source.name.lower().endswith(".md") and any(_is_header(row, source) for row in rows)
 
 
+def _what_is_missing(source: Source) -> str:
+    table = tables.read_table(source, lambda columns: bool(fields.find_fields(columns, source)))
+    table = table or tables.read_table(source, lambda columns: True)
+    found = fields.find_fields(table.columns, source).keys() if table else set()
+    missing = [name for name, kinds in (("task", _NAMING), ("passed", _GRADING)) if not found & kinds]
+    seen = f" The columns are {one_line(', '.join(table.columns), 200)}." if table else ""
+    return (
+        f"no header row has {' and '.join(f'a {values.quoted(name)}' for name in missing)} column.{seen} "
+        f"Name your own with {' '.join(f'--field {name}=NAME' for name in missing)}. Each row must be one run."
+    )
+
+
 def _read(source: Source) -> Iterator[Run]:
     table = tables.read_table(source, lambda columns: _is_header(columns, source))
     if table is None:
-        raise InputError(
-            source.path,
-            'no header row has a "task" and a "passed" column. '
-            "Name your own with --field task=NAME --field passed=NAME.",
-        )
+        raise InputError(source.path, _what_is_missing(source))
     fields.check_chosen_keys(dict.fromkeys(table.columns), source)
     task_column = fields.find_fields(table.columns, source).get("task")
     for row in _without_totals(table.rows, source):

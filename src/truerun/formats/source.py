@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import posixpath
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -147,7 +148,9 @@ class Source:
     @cached_property
     def first(self) -> dict[str, Any]:
         """The first record, to recognise the format by. Empty if the file is not JSON objects."""
-        if not (self.is_json_lines or self.head_text.startswith(("{", "["))):
+        # TOML, logs and Markdown may open with a bracket too, and are no broken JSON.
+        opening = r"[{\[]" if ".json" in self.name.lower() else r'[\s\[]*\{\s*["}]|\[\s*\Z'
+        if not (self.is_json_lines or re.match(opening, self.head_text)):
             return {}
         faults: list[JsonFault] = []
         records = self._records(faults.append)
