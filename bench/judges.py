@@ -37,7 +37,7 @@ for line in open(sys.argv[1]):
 
 
 def gate() -> None:
-    for base_rate in (0.5, 0.7):
+    for base_rate in (0.5, 0.7, 0.8):
         for recall in (0.99, 0.85):
             random, passed = np.random.default_rng(0), 0
             for _ in range(2000):

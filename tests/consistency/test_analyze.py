@@ -249,7 +249,7 @@ def test_schemas_are_recorded_given_or_inferred(analyze):
     ("flags", "message"),
     [
         (["--run", "r2"], 'No run has the id "r2"'),
-        (["-o", "runs.jsonl"], "also an input"),
+        (["-o", "runs.jsonl"], "holds data"),
         (["--html", "."], "is a directory"),
         (["-o", "runs.jsonl/analysis.json"], "runs.jsonl"),
         (["--tools", "runs.jsonl"], "expected a tool's schema"),

@@ -8,6 +8,8 @@ import msgspec
 
 
 class Verdict(StrEnum):
+    """Too little data to say is inconclusive, never a pass."""
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"

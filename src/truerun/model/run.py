@@ -8,6 +8,8 @@ import msgspec
 
 
 class Outcome(StrEnum):
+    """How a run ended. Errored is a crash, time-out or outage; unscored has no verdict."""
+
     PASSED = "passed"
     FAILED = "failed"
     ERRORED = "errored"

@@ -23,6 +23,7 @@ class Traffic(msgspec.Struct, kw_only=True):
 
 
 def survey(runs: Iterable[Run] | Suite) -> Traffic:
+    """Tool errors, loops and outliers. It needs transcripts, and no task or verdict."""
     suite = summarise(runs)
     told = [run for run in suite.runs if run.steps]
     errors, found_loops = ErrorTally(), []
