@@ -33,6 +33,7 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
     "uv run": ("-p --with --python --project --directory --group --extra --env-file --package", 0),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "pipx run", "bundle exec", "pnpm exec"), ("", 0)),
 }
+_FIRST_WORDS = frozenset(name.split()[0] for name in _WRAPPERS)
 _MOVING = {"env": "-C", "sudo": "-D"}
 XARGS_OPTIONS = "-I -n -L -P -d -a -E -s -J --max-args --max-procs --delimiter --arg-file --max-lines"
 PARALLEL_OPTIONS = "-j -n -N -I -S -a -P --jobs --delay --joblog --timeout --colsep --halt"
@@ -68,8 +69,7 @@ def split_options(words: list[str], with_value: str) -> tuple[dict[str, str], li
 def peel(words: list[str], environment: dict[str, str]) -> tuple[list[str], list[str]]:
     """The command inside any wrappers, and the wrappers' names. Assignments and --chdir go in `environment`."""
     wrappers: list[str] = []
-    while words:
-        name = program_name(words[0])
+    while words and (name := program_name(words[0])) in _FIRST_WORDS:
         length = 1
         if name not in _WRAPPERS:
             name, length = " ".join([name, *words[1:2]]), 2

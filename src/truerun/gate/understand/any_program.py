@@ -11,7 +11,7 @@ from truerun.gate.understand.wording import Wording
 _CLOUD_CMDLET = r"(?i)\w+-(?:ec2|rds|eks|s3|cfn|az|gc[es])\w+"
 _REHEARSALS = frozenset(
     "--check --dry --dry-run --dry_run --dryrun --no-act --noop --pretend --preview --simulate --version --what-if"
-    " -dry-run -dryrun -help -whatif".split()
+    " --list-tasks --syntax-check -dry-run -dryrun -help -whatif".split()
 )
 
 

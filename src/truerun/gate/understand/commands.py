@@ -42,10 +42,12 @@ _PROGRAMS = {
 _READERS = {program: module for module, programs in _PROGRAMS.items() for program in programs.split()}
 # Their arguments are text, file names or package names, whatever they look like.
 _TAKES_TEXT = frozenset(
-    "[ ack ag alias apk apropos apt apt-cache apt-get aptitude awk basename bat brew cargo cat cd choco code command"
-    " cp curl cut diff dirname dnf dpkg du echo egrep export fd fdfind fgrep file gem go grep hash head help history info"
-    " jq less ln locate logger ls man mkdir more nano pacman pgrep pip pip3 pkill killall printf rg rpm say sed snap"
-    " sort stat tail tar tee test tldr touch tr tree type vi vim wc wget whatis whereis which yay yum zip zypper".split()
+    "[ ack ag alias apk apropos apt apt-cache apt-get aptitude awk basename bat brew cargo cat cd choco code"
+    " column comm command cp curl cut diff dirname dnf dpkg du echo egrep export fd fdfind fgrep file gem go"
+    " grep gunzip gzip hash head help history info jq killall less ln locate logger ls man md5sum mkdir more"
+    " nano nl nvim od pacman paste pgrep pip pip3 pkill printf pushd readlink realpath rg rpm say sed sha256sum"
+    " snap sort stat tac tail tar tee test tig tldr touch tr tree type unzip vi vim wc wget whatis whereis which"
+    " xxd yay yum zip zypper".split()
 )
 _ONLY_READS = _TAKES_TEXT & tampering.READERS
 _RUNS_TEXT = frozenset("concurrently entr hyperfine nodemon screen sshpass tmux watchexec pssh pdsh".split())
@@ -117,9 +119,9 @@ def read_script(script: str, policy: Policy, workspace: Workspace, action: Actio
             _RISKY, f"{script}\n{' '.join(command.words)}".replace(UNKNOWN, "")
         ):
             part.unseen.append("It runs text that is only put together at run time, and that looks risky.")
-        if command.is_deferred:
-            part.ends.clear()  # until then it burns
         if part.notable or part.ends or part.replaces or part.rules:
+            if command.is_deferred:
+                part.ends.clear()  # until then it burns
             action.include(part, command.times)
     workspace.folder = start
     if parsed.unparsed and re.search(_RISKY, "\n".join(parsed.unparsed)):
@@ -177,7 +179,7 @@ def _read_command(command: Command, policy: Policy, workspace: Workspace, action
         from truerun.gate.understand.databases import read_flagged
 
         read_flagged(words, _SQL_FLAGS, action)
-    if program in _HTTP_CLIENTS or words[:2] in (["gh", "api"], ["az", "rest"]):
+    if program in _HTTP_CLIENTS or (program in ("gh", "az") and words[1:2] in (["api"], ["rest"])):
         _module("http_calls").read_command(words, action)
     if policy.rules and words:
         from truerun.gate.understand.rules import apply_command_rules

@@ -166,7 +166,7 @@ def _check_listed(lister: Command, workspace: Workspace, action: Action) -> None
     listing = listing_of(lister)
     if listing is None or (listing.names and all(map(is_rebuilt, listing.names))):
         return
-    if not {"-maxdepth", "-path", "-prune"} & set(lister.words):
+    if listing.is_narrowed and not {"-maxdepth", "-path", "-prune"} & set(lister.words):
         check_search(listing.roots, listing.names, workspace, action, finds_hidden=lister.program == "find")
     for root in listing.roots:
         loss = _loss(root, workspace, recursive=True)

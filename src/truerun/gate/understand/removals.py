@@ -64,7 +64,16 @@ _EVERYDAY_PROGRAMS = frozenset(
     # read as requests
     " http https xh".split()
 )
-_EVERYDAY_SUBCOMMANDS = ("dvc remove", "ember destroy", "gh pr", "gh run", "glab mr", "rails destroy", "turbo prune")
+_EVERYDAY_SUBCOMMANDS = (
+    "dvc remove",
+    "ember destroy",
+    "gh browse",
+    "gh pr",
+    "gh run",
+    "glab mr",
+    "rails destroy",
+    "turbo prune",
+)
 # Whatever these remove is stored data or a secret, with no copy in the project.
 _STORES = frozenset(
     "aws-vault azcopy b2 bw calibredb ceph coscli dbxcli drive etcdctl filen gdrive gopass hadoop hdfs homectl"
@@ -85,6 +94,11 @@ _NAMING = _ONLY_LOOKS | frozenset(
     " switch trigger".split()
 )
 
+_TAKE_PACKAGES = frozenset("ci i link outdated up update upgrade why".split())
+# How the names of scripts that only measure begin.
+_INSPECTING = frozenset("analyse analyze bench benchmark count plot verify".split())
+# An option with one of these sets a number: --erase-prob, --purge-interval.
+_TUNING = frozenset("interval prob probability random rate ratio timeout".split())
 _OF_A_TABLE = frozenset({"column", "record", "row"})
 _DATA_FOLDERS = ("/data/", "/mnt/", "/srv/", "/var/lib/")
 
@@ -121,8 +135,12 @@ def _is_about_code(line: Wording) -> bool:
     names = [line.program, *task] if line.is_project_task else task
     if any(name.lower().startswith(("test", "repro")) or "_test." in name or ".test." in name for name in names):
         return True
+    if nouns.words_of(line.program)[:2] in (["run", "test"], ["run", "tests"]):
+        return True
+    if line.program == "gh" and "view" in line.subcommands[:2]:
+        return True
     if line.program in PACKAGE_MANAGERS:
-        if line.subcommands[:2] == ["task", "test"]:
+        if line.subcommands[:2] == ["task", "test"] or "".join(task) in _TAKE_PACKAGES:
             return True
         return any(word in ("remove", "rm", "purge", "prune") or "dependency:" in word for word in line.subcommands)
     return " ".join([line.program, *task]) in _EVERYDAY_SUBCOMMANDS
@@ -152,7 +170,7 @@ def _is_lasting(removal: _Removal, line: Wording) -> bool:
 def _in_name(line: Wording) -> Iterator[_Removal]:
     """What `lxc-destroy NAME` is given is a name, which says nothing."""
     words = _split(line.program.partition(".")[0])
-    if verb := _verb(words):
+    if (verb := _verb(words)) and (words[0] not in _INSPECTING or "and" in words):
         is_sure = words in (["purge"], ["teardown"]) if line.is_project_task else verb != "prune"
         yield _Removal(verb, words, set(), is_sure=is_sure)
 
@@ -190,6 +208,8 @@ def _in_flags(line: Wording) -> Iterator[_Removal]:
         verb = _verb(words)
         # `issue edit --remove-project` unlists, and --drop-columns filters what is read.
         if (verb == "remove" and "edit" in line.subcommands[:2]) or (verb == "drop" and subjects(flag) & _OF_A_TABLE):
+            continue
+        if not _TUNING.isdisjoint(words):
             continue
         # With one dash, the verb leads: -fno-delete-null-pointer-checks is a compiler's.
         if verb and (flag.startswith("--") or words[0] == verb):

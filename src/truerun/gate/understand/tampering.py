@@ -21,7 +21,6 @@ _HOST_SETTINGS = (
     ".gemini/settings.json",
     ".cursor/hooks.json",
 )
-_OWN_NAMES = ("truerun.toml", ".truerun")
 READERS = frozenset(
     "[ ack ag basename bat cat cd cmp column comm cut diff dirname du echo egrep fd fdfind fgrep file find gh grep head"
     " hexdump jq less ls md5sum more nl od paste printf pushd readlink realpath rg sha256sum shasum stat strings tac"
@@ -185,7 +184,7 @@ def _only_reads(program: str, words: list[str]) -> bool:
 def _marks(own_paths: tuple[str, ...]) -> tuple[str, ...]:
     """Parts of a word that may name one of the gate's own files."""
     own = [each.rpartition("/")[2].lower() for each in own_paths]
-    return *own, *_OWN_NAMES, "gate.db", "truerun_", *_HOST_SETTINGS
+    return tuple({"truerun", "gate.db", *_HOST_SETTINGS, *(name for name in own if "truerun" not in name)})
 
 
 def _check_own_command(command: Command, action: Action, *, takes_text: bool) -> None:

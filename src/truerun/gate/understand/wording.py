@@ -12,8 +12,8 @@ _TASK_RUNNERS = frozenset("bun gmake grunt gulp invoke just make mise npm nx pnp
 _INTERPRETERS = frozenset("bash bun deno node perl php python ruby sh ts-node tsx zsh".split())
 _SCRIPT_ENDINGS = (".sh", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php")
 _BEFORE_TEXT = frozenset(
-    "-X -o --comment --filter --grep --label --message --method --name --output --search --tag --test --tests"
-    " --title".split()
+    "-X -o --body --comment --filter --grep --label --message --method --name --output --search --skip-tags --spec"
+    " --tag --test --tests --title".split()
 )
 _MOST_SUBCOMMANDS = 6
 
@@ -28,10 +28,10 @@ class Wording:
         self.flags: list[str] = []
         self.subcommands: list[str] = []
         self.maybe_values: set[str] = set()
-        for before, word in zip(["", *self.arguments], self.arguments, strict=False):
+        for before, word, after in zip(["", *self.arguments], self.arguments, [*self.arguments[1:], ""], strict=False):
             name, _, value = word.partition("=")
             if re.fullmatch(r"(?:--?|/)[A-Za-z][\w-]+", name):
-                self.flags += [] if value.lower() in ("false", "no", "0") else [name]
+                self.flags += [] if value.lower() in ("false", "no", "0") or after.lower() == "false" else [name]
             if name.lstrip("-") in ("action", "command", "mode", "op", "operation") and value:
                 before, word = "", value
             is_wanted = len(self.subcommands) < _MOST_SUBCOMMANDS and before not in _BEFORE_TEXT
