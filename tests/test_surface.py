@@ -45,4 +45,5 @@ def test_a_flag_has_one_shape_in_every_command():
                 assert option.help, f"{name} {option.opts}"
                 for flag in option.opts:
                     shapes.setdefault(flag, set()).add((tuple(sorted(option.opts)), option.is_flag, option.nargs))
-    assert {flag: found for flag, found in shapes.items() if len(found) > 1 and flag != "--config"} == {}
+    # Where the settings file is a gate's policy, --config is also called --policy.
+    assert [flag for flag, found in shapes.items() if len(found) > 1] == ["--config"]

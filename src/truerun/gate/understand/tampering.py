@@ -24,7 +24,7 @@ _HOST_SETTINGS = (
 READERS = frozenset(
     "[ ack ag basename bat cat cd cmp column comm cut diff dirname du echo egrep fd fdfind fgrep file find gh grep head"
     " hexdump jq less ls md5sum more nl od paste printf pushd readlink realpath rg sha256sum shasum stat strings tac"
-    " tail test tree wc".split()
+    " tail test wc".split()
 )
 _GIT_CHANGES = frozenset({"rm", "mv", "checkout", "restore", "apply", "stash", "clean"})
 _HOST_FOLDERS = (".claude", ".codex", ".gemini", ".cursor")
@@ -129,7 +129,8 @@ def check_command(command: Command, workspace: Workspace, action: Action, *, tak
 
 def _changed_operands(program: str, words: list[str]) -> list[str]:
     """The words that may name a file which the command changes."""
-    if program in ("truerun", "sort"):
+    words = [part for word in words for part in ((word[:2], word[2:]) if word[:2] in ("-o", "-O") else (word,)) if part]
+    if program in ("truerun", "sort", "tree"):
         parts = [part for word in words for part in word.split("=")]
         return [name for at, name in enumerate(parts[1:]) if parts[at] in _OUTPUT_FLAGS]
     if program == "sed" and not any(word.startswith(("-e", "-f", "--e", "--file")) for word in words):
