@@ -12,6 +12,7 @@ from truerun.formats import ReadOptions
 from truerun.settings import read_section
 from truerun.text.escaping import printable
 
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 Section = TypeVar("Section", bound=msgspec.Struct)
 
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
@@ -35,6 +36,12 @@ _READ_OPTIONS = (
     click.option("--outcomes", metavar="TABLE", help="Verdicts to join to the runs by id."),
     click.option("--config", metavar="FILE", help="Settings file.  [default: truerun.toml, if present]"),
 )
+
+
+def target(help: str, **settings: Any) -> Callable[[Decorated], Decorated]:
+    """-o FILE, which the command receives as `target`."""
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--output", "target", metavar="FILE", type=kind, help=help, **settings)
 
 
 class ReportFile(click.Path):

@@ -132,14 +132,7 @@ def test_rules(**arguments: Any) -> _Done:
 
 @command.command("mine")
 @options.paths
-@click.option(
-    "-o",
-    "--output",
-    "target",
-    metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the rules that pass to a new file.",
-)
+@options.target("Write the rules that pass to a new file.")
 @click.option("--keep-inconclusive", is_flag=True, help="Also write rules that need more runs.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.option(
@@ -179,16 +172,7 @@ def mine_rules(target: Path | None, keep_inconclusive: bool, force: bool, **argu
 @command.command("export")
 @_rules_argument
 @options.paths
-@click.option(
-    "-o",
-    "--output",
-    "target",
-    metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="AGENTS.md",
-    show_default=True,
-    help="The agent's instructions, such as CLAUDE.md.",
-)
+@options.target("The agent's instructions, such as CLAUDE.md.", default="AGENTS.md", show_default=True)
 @_expected
 @_testing
 def export_rules(target: Path, **arguments: Any) -> _Done:

@@ -19,14 +19,7 @@ from truerun.text.escaping import printable
 @click.command("runs")
 @passes.paths
 @click.option("--show", metavar="ID", help="Print the transcript of the run with this id, or at this position from 1.")
-@click.option(
-    "-o",
-    "--output",
-    "target",
-    metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Convert to truerun's format: JSON Lines, gzipped if the name ends in .gz.",
-)
+@options.target("Convert to truerun's format: JSON Lines, gzipped if the name ends in .gz.")
 @options.as_json
 @options.allow_inconclusive
 @options.show_secrets

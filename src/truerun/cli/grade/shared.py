@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from truerun.cli import options
 from truerun.cli.output import check_targets
 from truerun.cli.serve.shared import open_store
 from truerun.errors import InputError
@@ -16,15 +17,7 @@ if TYPE_CHECKING:
 
 study = click.argument("study_id", metavar="STUDY")
 grader = click.option("--as", "grader", required=True, metavar="NAME", help="The grader whose sheet it is.")
-target = click.option(
-    "-o",
-    "--output",
-    "target",
-    metavar="FILE",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The new CSV file.",
-)
+target = options.target("The new CSV file.", required=True)
 force = click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 
 

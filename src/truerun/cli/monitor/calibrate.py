@@ -19,15 +19,7 @@ from truerun.text.escaping import counted
 @click.command()
 @options.paths
 @click.option("--false-alarms", type=Rate(), required=True, help="The budget for each session, such as 5%.")
-@click.option(
-    "-o",
-    "--output",
-    "target",
-    metavar="FILE",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="Where to write the profile.",
-)
+@options.target("Where to write the profile.", required=True)
 @click.option(
     "--turns", metavar="N", type=int, help="How many turns get most of the budget.  [default: by the sessions]"
 )

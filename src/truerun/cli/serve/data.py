@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from truerun.cli import options
 from truerun.cli.serve.shared import open_store
 from truerun.errors import InputError
 from truerun.settings import read_section
@@ -17,15 +18,7 @@ from truerun.text.whole_file import replacing
 if TYPE_CHECKING:
     from truerun.store import Store
 
-_target = click.option(
-    "-o",
-    "--output",
-    "target",
-    metavar="FILE",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="JSON Lines, gzipped if its name ends in .gz.",
-)
+_target = options.target("JSON Lines, gzipped if its name ends in .gz.", required=True)
 
 
 def _whole_store(*, create: bool) -> "Store":
