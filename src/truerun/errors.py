@@ -5,6 +5,10 @@ class TruerunError(Exception):
     """Bad usage or input. The message names the bad value and the remedy."""
 
 
+class SettingError(TruerunError, ValueError):
+    """A bad value in a settings struct. msgspec reports only a ValueError with its place in the file."""
+
+
 class InputError(TruerunError):
     """A fault in a user's file, or at `place` in it ("line 3", "row 14")."""
 

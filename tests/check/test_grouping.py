@@ -41,7 +41,13 @@ def test_two_versions_under_one_name_are_noticed_and_can_be_split():
     assert "--by prompt" in finding.next_step
     slices = measure(versions("prompt"), by=["prompt"]).slices
     assert [(each.k, each.tasks, each.pass_hat_k.value) for each in slices] == [(3, 10, 0), (3, 10, 1)]
-    assert not of_kind(audit(versions(None)), "misgrouped-trials")
+
+
+@pytest.mark.parametrize(("second", "noticed"), [("FPP", False), ("FFF", True)])
+def test_a_second_batch_is_noticed_only_if_it_passes_at_another_rate(second, noticed):
+    runs = [run for pattern in ("PPF", second) for run in outcome_runs({f"t{n}": pattern for n in range(30)})]
+    found = [each.message for each in of_kind(audit(runs), "misgrouped-trials")]
+    assert ["pass at 0.000 and at 0.667" in message for message in found] == [True] * noticed
 
 
 def test_the_printed_curve_keeps_to_the_headlines_tasks(cli):

@@ -1,6 +1,7 @@
 """What `check` runs beside the audit, and the baseline."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -107,6 +108,28 @@ def test_a_fall_from_the_baseline_fails_with_no_threshold(cli, pattern, model, r
     truerun.write(outcome_runs({f"t{n}": pattern for n in range(40)}, model), "later.jsonl")
     result = cli("check", "later.jsonl", "--baseline", "known.json", "--json")
     assert (result.exit_code, reason in result.json["reason"]) == (int(pattern != "PPP"), True)
+
+
+@pytest.mark.parametrize(
+    ("later", "status", "reason"),
+    [
+        ({"new": "FFFP", "other": "PPPP"}, 1, "Mean@4 of new fell"),
+        ({"old": "PPPP", "weak": "FFFP"}, 0, "stand"),
+        ({"old": "UUUU"}, 3, "The baseline's old has no figures"),
+        ({"old": "PPPPPPPPPF"}, 1, "Pass^4 of old fell to 0.600"),
+        ({"old": "PP"}, 0, "stand"),
+    ],
+)
+def test_a_baseline_holds_when_models_or_trials_change(cli, later, status, reason):
+    truerun.write(outcome_runs({f"t{n}": "PPPP" if n % 8 else "FFFF" for n in range(40)}, "old"), "runs.jsonl")
+    cli("check", "runs.jsonl", "--save-baseline", "known.json")
+    runs = [run for model, each in later.items() for run in outcome_runs({f"t{n}": each for n in range(40)}, model)]
+    random.Random(0).shuffle(runs)
+    for run in runs:
+        run.id, run.trial = "", None
+    truerun.write(runs, "later.jsonl")
+    result = cli("check", "later.jsonl", "--baseline", "known.json", "--json")
+    assert (result.exit_code, reason in result.json["reason"]) == (status, True), result.json["reason"]
 
 
 def test_without_the_encoder_the_rest_of_a_check_still_runs(cli, monkeypatch, tmp_path):

@@ -130,6 +130,15 @@ def test_a_prompt_holds_its_cost_until_the_host_moves_on():
     assert burn() > 10
 
 
+def test_refusing_a_prompted_call_frees_what_it_held():
+    assert said("claude-code", run_hook("claude-code", event(LAUNCH, id="a"))) == "ask"
+    office = Gate().office
+    office.refuse(office.approvals()[0].id, by="a person")
+    assert (burn(), office.ledger().budgets[0].spent_usd) == (0, 0)
+    run_hook("claude-code", event(LAUNCH, "PostToolUse", "a", tool_response={}))
+    assert burn() > 10
+
+
 def test_the_policy_holds_after_the_agent_changes_folder(monkeypatch):
     Path("truerun.toml").write_text("[gate]\nmax_hourly_usd = 0.5\n")
     run_hook("codex", event(SMALL))

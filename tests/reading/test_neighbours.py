@@ -50,3 +50,19 @@ def test_a_table_is_told_what_it_lacks(cli, header, remedy):
 def test_a_hosts_own_header_is_no_failure_class(cli, data):
     classes = cli("check", data / "formats/codex", "--json").json["traffic"]["failure_classes"]
     assert classes and not any("Chunk" in each["label"] or "token count" in each["label"] for each in classes)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "runs"),
+    [
+        ("tasks.jsonl", '{"task": "a", "prompt": "Go."}\n', 2),
+        ("dev-tasks.csv", "task,prompt\na,Go.\n", 2),
+        ("tasks.jsonl", '{"task": "b", "passed": true}\n', 3),
+        ("tasks.csv", "Results\n\ntask,passed\nb,1\n", 3),
+    ],
+)
+def test_a_list_of_tasks_beside_runs_is_skipped(cli, name, text, runs):
+    truerun.write(outcome_runs({"a": "PF"}), "runs.jsonl")
+    Path(name).write_text(text)
+    result = cli("runs", ".", "--json")
+    assert (result.exit_code, result.json["runs"]) == (0, runs)

@@ -1,10 +1,12 @@
 """Runs that are counted as trials of the wrong thing, because a field was not known for what it is."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from statistics import fmean
 
 from truerun.model import Finding, Severity
 from truerun.model.evidence import cited
+from truerun.stats import bounded_mean
 from truerun.summaries import Summary, tasks
 from truerun.text.escaping import counted, one_line
 
@@ -55,7 +57,30 @@ def _mixed_versions(runs: list[Summary]) -> Finding | None:
                 "trials of one agent on one task.",
                 f"If they are not the same agent or tasks, split the figures with --by {name}.",
             )
-    return None
+    return _unlike_batches(repeats)
+
+
+def _unlike_batches(repeats: list[Summary]) -> Finding | None:
+    """The nth run of each task and trial number is of the nth batch. More of the same agent would pass as often."""
+    batches: defaultdict[int, list[Summary]] = defaultdict(list)
+    for same in tasks.grouped(repeats, lambda run: (run.task, run.trial)).values():
+        for number, run in enumerate(same[:_MOST_VERSIONS]):
+            batches[number].append(run)
+    rates = [
+        {task: each.passes / each.trials for task, each in tasks.tally(batch).items()} for batch in batches.values()
+    ]
+    worst, *_, best = sorted(rates, key=lambda batch: fmean(batch.values()))
+    shared = [task for task in best if task in worst]
+    if not shared or bounded_mean([best[task] - worst[task] for task in shared], -1.0, 1.0).low <= 0:
+        return None
+    low, high = (fmean(batch[task] for task in shared) for batch in (worst, best))
+    return _finding(
+        "unlike-batches",
+        repeats,
+        f"Trial numbers start again in batches that pass at {low:.3f} and at {high:.3f}, too far apart for one agent, "
+        "yet all count as its trials.",
+        "Check each version's runs apart, or give them different models. `truerun compare` sets two side by side.",
+    )
 
 
 def _finding(cause: str, runs: list[Summary], message: str, next_step: str) -> Finding:

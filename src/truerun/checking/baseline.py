@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from itertools import product
 
 import msgspec
 
@@ -10,7 +9,7 @@ from truerun.checking.result import CheckResult
 from truerun.checking.thresholds import ThresholdResult
 from truerun.errors import InputError
 from truerun.formats import Source
-from truerun.model import Finding, Severity, Verdict
+from truerun.model import Estimate, Finding, Severity, Verdict
 from truerun.reliability import Group
 from truerun.text.escaping import one_line
 from truerun.text.whole_file import write_whole
@@ -101,24 +100,37 @@ def apply(baseline: Baseline, result: CheckResult) -> None:
 
 
 def _falls(stored: list[_KnownFigures], groups: list[Group]) -> Iterator[ThresholdResult]:
-    """One model on each side is paired whatever its name, as in `compare`."""
-    for then, group in product(stored, groups):
-        if then.model != group.model and len(stored) + len(groups) > 2:
-            continue
-        figures = [(f"Mean@{group.k}", group.mean_at_k, then.mean_at_k)]
-        figures += [(f"Pass^{group.k}", group.pass_hat_k, then.pass_hat_k)] * (group.k == then.k > 1)
-        for name, now, before in figures:
-            if now and now.at_least(before) is Verdict.FAIL:
-                whose = f" of {one_line(group.model, 60)}" if group.model else ""
-                yield ThresholdResult(
-                    setting="baseline",
-                    model=group.model,
-                    threshold=before,
-                    estimate=now,
-                    verdict=Verdict.FAIL,
-                    message=f"{name}{whose} fell to {now}, from the baseline's {before:.3f}.",
-                )
-                break
+    """A model that is gone may have been renamed, so every model that is new must hold its figures."""
+    measured = [group for group in groups if group.tasks]
+    newcomers = [group for group in measured if all(group.model != then.model for then in stored)]
+    for then in stored:
+        heirs = [group for group in measured if group.model == then.model] or newcomers
+        yield from filter(None, (_fall(then, group) for group in heirs))
+        if not heirs:
+            name = one_line(then.model or "model", 60)
+            message = f"The baseline's {name} has no figures in these runs."
+            yield _result(then.model, then.mean_at_k, None, Verdict.INCONCLUSIVE, message)
+
+
+def _fall(then: _KnownFigures, group: Group) -> ThresholdResult | None:
+    # Pass^k only rises as k falls, so with fewer trials than before a fall is still a fall.
+    k = min(then.k, group.k)
+    point = group.curve[:k][-1] if k < group.k else group
+    for name, now, before in (
+        (f"Mean@{group.k}", group.mean_at_k, then.mean_at_k),
+        (f"Pass^{k}", point.pass_hat_k, then.pass_hat_k),
+    ):
+        if now and now.at_least(before) is Verdict.FAIL:
+            whose = f" of {one_line(group.model, 60)}" if group.model else ""
+            message = f"{name}{whose} fell to {now}, from the baseline's {before:.3f}."
+            return _result(group.model, before, now, Verdict.FAIL, message)
+    return None
+
+
+def _result(model: str | None, before: float, now: Estimate | None, verdict: Verdict, message: str) -> ThresholdResult:
+    return ThresholdResult(
+        setting="baseline", model=model, threshold=before, estimate=now, verdict=verdict, message=message
+    )
 
 
 def _known(finding: Finding) -> _KnownFinding:

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import msgspec
 
+from truerun.errors import SettingError
 from truerun.summaries.tasks import Unscored
 
 
@@ -32,4 +33,4 @@ class CheckSettings(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         for name in ("min_mean", "min_pass_hat_k", "max_gap"):
             if (rate := getattr(self, name)) is not None and not 0 <= rate <= 1:
-                raise ValueError(f"{name} is {rate:g}. Use a rate from 0 to 1, such as 0.8")
+                raise SettingError(f"{name} is {rate:g}. Use a rate from 0 to 1, such as 0.8")

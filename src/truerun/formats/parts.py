@@ -10,7 +10,7 @@ from io import BufferedReader, BytesIO
 import msgspec
 
 from truerun.errors import InputError
-from truerun.formats import limits, registry, storage, values
+from truerun.formats import fields, limits, registry, storage, values
 from truerun.formats.options import ReadOptions
 from truerun.formats.source import SHAPE_ERRORS, Format, Source, describe
 from truerun.formats.traces.trace_reader import TraceIndex, TraceReader, runs_across
@@ -19,6 +19,7 @@ from truerun.model import Run
 PART_BYTES = 4 * limits.MEGABYTE
 _MOST_PROBLEMS = 100
 _RUNS_NAME = re.compile(r"\.(jsonl|ndjson|eval|traj|[ct]sv|parquet|xlsx?|ods)(\.gz|\.zst)?$", re.IGNORECASE)
+_TASKS_NAME = re.compile(r"tasks\.(jsonl?|[ct]sv)$", re.IGNORECASE)
 _JSON_NAME = re.compile(r"\.json(\.gz|\.zst)?$", re.IGNORECASE)
 
 
@@ -107,6 +108,8 @@ def read_part(part: Part, options: ReadOptions, report: FileReport) -> Iterator[
                 report.runs += 1
                 yield -report.runs, run
             return
+        if not part.named and _lists_tasks(source):
+            return
         found = registry.named(part.format) if part.format else registry.recognise(source)
         if found is None:
             # Folders of runs also hold settings and schemas, so sound JSON of another shape is only skipped.
@@ -122,6 +125,15 @@ def read_part(part: Part, options: ReadOptions, report: FileReport) -> Iterator[
         for mark, run in marked_runs(source, found, report.traces):
             report.runs += 1
             yield mark, run
+
+
+def _lists_tasks(source: Source) -> bool:
+    """What `repeat` is given lies beside what it wrote, and would read as unscored runs."""
+    if not _TASKS_NAME.search(source.name):
+        return False
+    keys = tuple(source.first) or tuple(re.split(r"[,;\t]", source.head_text.partition("\n")[0].strip()))
+    found = fields.find_fields(keys, source).keys()
+    return "task" in found and found.isdisjoint({"passed", "score", "error", "messages", "trial"})
 
 
 def _why_unknown(source: Source) -> str:

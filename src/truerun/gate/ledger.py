@@ -106,8 +106,9 @@ class Ledger:
                 self.end(lease, "never settled")
         return [lease for lease in leases if lease["ended"] is None]
 
-    def drop_prompts(self, session_id: str) -> None:
-        for lease in self._tables.open_leases():
+    def drop_prompts(self, session_id: str, call_key: str | None = None) -> None:
+        """Those of a session, or of one call in it. If the call runs after all, settling it counts it again."""
+        for lease in self._tables.leases_of(call_key) if call_key else self._tables.open_leases():
             if lease["state"] == "asked" and lease["session_id"] == session_id:
                 self.release(lease, _UNANSWERED)
 

@@ -127,10 +127,14 @@ class Office:
         return self._store.transact(work)
 
     def _answer(self, approval_id: str, state: str, by: str, hourly_usd: float | None) -> Approval:
-        row = self._store.transact(
-            lambda tables: approvals.answer(tables, self._clock(), approval_id, state, by, hourly_usd)
-        )
-        return msgspec.convert(_readable(row, "expires"), Approval)
+        def work(tables: Tables) -> Approval:
+            now = self._clock()
+            row = approvals.answer(tables, now, approval_id, state, by, hourly_usd)
+            if state == "refused":
+                Ledger(tables, now).drop_prompts(row["session_id"], row["call_key"])
+            return msgspec.convert(_readable(row, "expires"), Approval)
+
+        return self._store.transact(work)
 
 
 def _statement(tables: Tables, now: float, policy: Policy) -> Statement:

@@ -32,7 +32,7 @@ class MoreData(msgspec.Struct):
         if self.tasks is None:
             return "The estimate lies on the bar itself, so no amount of data is likely to settle it."
         trials = f", or {self.trials:,} more trials of each," if self.trials else ""
-        rest = "" if self.trials else " More trials of the same tasks would not."
+        rest = "" if self.trials else f" By these runs, {MOST_TRIALS} more trials of each would not."
         return f"About {self.tasks:,} more tasks{trials} would settle it, if they go as these did.{rest}"
 
 

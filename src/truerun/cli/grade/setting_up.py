@@ -122,7 +122,9 @@ def invite(study_id: str, names: tuple[str, ...], url: str | None, as_json: bool
     Example:
       truerun grade invite STUDY NAME1 NAME2 --url https://truerun.example.com
     """
-    url = url or os.environ.get("TRUERUN_SERVER_URL") or f"http://127.0.0.1:{read_section('serve', ServeSettings).port}"
+    if not (url := url or os.environ.get("TRUERUN_SERVER_URL")):
+        url = f"http://127.0.0.1:{read_section('serve', ServeSettings).port}"
+        click.echo(f"The links lead to {url}. If the server is elsewhere, name it with --url.", err=True)
     if not url.startswith(("http://", "https://")):
         raise click.BadParameter(f'"{url}" must start with http:// or https://.', param_hint="--url")
     store, studies = opened()
