@@ -200,6 +200,16 @@ def test_a_running_gate_starts_afresh_when_its_store_is_deleted():
     assert [entry.summary for entry in gate.office.log()] == ["pwd"]
 
 
+def test_a_running_gate_notices_that_its_store_was_upgraded():
+    gate = Gate()
+    assert gate.decide(bash("ls")) and gate.decide(bash("pwd"))
+    assert [(entry.number, entry.summary) for entry in gate.office.log()] == [(1, "ls"), (2, "pwd")]
+    with sqlite3.connect(".truerun/gate.db") as connection:
+        connection.execute("UPDATE gate_schema SET version = 99")
+    assert "format version 99" in str(gate.decide(bash("ls")))
+    assert connection.execute("SELECT COUNT(*) FROM gate_log").fetchall() == [(2,)]
+
+
 def test_a_newer_store_is_refused_and_left_alone():
     run(Gate(), SMALL)
     with sqlite3.connect(".truerun/gate.db") as connection:

@@ -225,7 +225,7 @@ class Gate:
             reasons=reasons,
             hourly_usd=hourly,
         )
-        self._store.transact(lambda tables: tables.append_log(entry), durable=False)
+        self._store.append_log(entry)
 
     def _fail(self, error: Exception, call: AnyCall, session_id: str, policy: Policy | None) -> Decision:
         decision = failed_closed(error)

@@ -50,15 +50,30 @@ class SQLite:
     def transact(self, work: Callable[[Execute], Result], *, durable: bool = True) -> Result:
         with self._lock:
             try:
-                connection = self._connect()
-                if durable != self._durable:
-                    connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                    self._durable = durable
-                with connection:
+                with self._syncing(durable) as connection:
                     connection.execute("BEGIN IMMEDIATE")
                     return work(self._execute)
             except sqlite3.DatabaseError as error:
-                raise UnusableStoreError(self.path, f"the gate's store cannot be used: {error}.") from None
+                raise self._unusable(error) from None
+
+    def insert_alone(self, known: Execute | None, sql: str, values: Mapping[str, Any]) -> bool:
+        """Whether the statement added a row. It runs only on the connection that `known` came from."""
+        with self._lock:
+            try:
+                connection = self._syncing(False)
+                return self._execute is known and connection.execute(sql, values).rowcount > 0
+            except sqlite3.DatabaseError as error:
+                raise self._unusable(error) from None
+
+    def _unusable(self, error: sqlite3.DatabaseError) -> UnusableStoreError:
+        return UnusableStoreError(self.path, f"the gate's store cannot be used: {error}.")
+
+    def _syncing(self, durable: bool) -> sqlite3.Connection:
+        connection = self._connect()
+        if durable != self._durable:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
+        return connection
 
     def _identity(self) -> tuple[int, int] | None:
         try:

@@ -177,6 +177,9 @@ class Policy(_Table):
         self.models = {
             name: ModelPrice(price, path, f"[gate.models.{name}]") for name, price in table.get("models", {}).items()
         }
+        caps = {"session": self.max_session_usd, "day": self.max_day_usd, "month": self.max_month_usd}
+        self.budgets = {period: cap for period, cap in caps.items() if cap is not None}
+        """The caps on money spent, by period."""
         if self.webhook is not None and not self.webhook.startswith(("https://", "http://", "$")):
             raise InputError(path, '"webhook" must be an http(s) address, or $NAME of a variable with one.', "[gate]")
         for key in ("lease_hours", "approval_minutes"):
@@ -187,9 +190,3 @@ class Policy(_Table):
     def read(cls, path: str | os.PathLike[str] | None = None) -> Policy:
         """From `path`, or from ./truerun.toml if there is one."""
         return cls(read_settings(path).get("gate"), os.fspath(path or DEFAULT_FILE))
-
-    @property
-    def budgets(self) -> dict[str, float]:
-        """The caps on money spent, by period."""
-        caps = {"session": self.max_session_usd, "day": self.max_day_usd, "month": self.max_month_usd}
-        return {period: cap for period, cap in caps.items() if cap is not None}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from truerun.errors import TruerunError
+from truerun.gate.database import SQLite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ _INDEXES = (
     "gate_approvals_expiry ON gate_approvals (expires)",
 )
 SCHEMA_VERSION = 1
+_APPEND_LOG = (
+    "INSERT INTO gate_log SELECT (SELECT COALESCE(MAX(number), 0) + 1 FROM gate_log), :at, :event, :session_id, :tool,"
+    f" :summary, :reasons, :hourly_usd, :approval_id FROM gate_schema WHERE version = {SCHEMA_VERSION}"
+)
 
 
 class Store:
@@ -61,20 +66,28 @@ class Store:
         def checked(execute: Execute) -> tuple[Execute, Result]:
             if execute is not self._prepared_for:
                 execute("CREATE TABLE IF NOT EXISTS gate_schema (version INTEGER NOT NULL)", {})
-            _check_or_create_tables(execute)
+            _check_or_create_tables(execute, isinstance(self._database, SQLite))
             return execute, work(Tables(execute))
 
         self._prepared_for, result = self._database.transact(checked, durable=durable)
         return result
 
+    def append_log(self, entry: Row) -> None:
+        """An everyday call's only write. In a store that is open, one statement checks the version and adds it."""
+        database = self._database
+        if not (isinstance(database, SQLite) and database.insert_alone(self._prepared_for, _APPEND_LOG, entry)):
+            self.transact(lambda tables: tables.append_log(entry), durable=False)
 
-def _check_or_create_tables(execute: Execute) -> None:
+
+def _check_or_create_tables(execute: Execute, is_sqlite: bool) -> None:
     if found := execute("SELECT version FROM gate_schema", {}):
         if found[0][0] != SCHEMA_VERSION:
             raise TruerunError(f"The gate's store is in format version {found[0][0]}. Upgrade truerun to use it.")
         return
     for table, columns in _COLUMNS.items():
-        execute(f"CREATE TABLE {table} ({', '.join(f'{name} {kind}' for name, kind in columns.items())})", {})
+        sql = f"CREATE TABLE {table} ({', '.join(f'{name} {kind}' for name, kind in columns.items())})"
+        # SQLite's INTEGER is as wide, and as a key needs no index beside the table: half the pages for each entry.
+        execute(sql.replace("BIGINT", "INTEGER") if is_sqlite else sql, {})
     for index in _INDEXES:
         execute(f"CREATE INDEX {index}", {})
     execute("INSERT INTO gate_schema VALUES (:version)", {"version": SCHEMA_VERSION})
@@ -87,11 +100,7 @@ class Tables:
         self._execute = execute
 
     def append_log(self, entry: Row) -> None:
-        self._execute(
-            "INSERT INTO gate_log VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM gate_log),"
-            " :at, :event, :session_id, :tool, :summary, :reasons, :hourly_usd, :approval_id)",
-            entry,
-        )
+        self._execute(_APPEND_LOG, entry)
 
     def log(self, most: int, *, stops_only: bool = False) -> list[Row]:
         where = "event <> 'allow'" if stops_only else "1 = 1"

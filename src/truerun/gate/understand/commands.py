@@ -50,6 +50,7 @@ _TAKES_TEXT = frozenset(
     " xxd yay yum zip zypper".split()
 )
 _ONLY_READS = _TAKES_TEXT & tampering.READERS
+_GIT_READS = frozenset({"blame", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"})
 _RUNS_TEXT = frozenset("concurrently entr hyperfine nodemon screen sshpass tmux watchexec pssh pdsh".split())
 _SCRIPT_FLAGS = frozenset(
     {"-c", "-lc", "-Command", "/c", "--command", "--cmd", "--run", "--exec", "--script", "--scripts"}
@@ -107,7 +108,7 @@ def read_script(script: str, policy: Policy, workspace: Workspace, action: Actio
         action.unseen.append(f"The command cannot be checked: {parsed.gave_up or 'it is nested too deeply'}.")
         return
     for command in parsed.commands:
-        if command.program in _ONLY_READS and not (command.writes or policy.rules):
+        if not (command.writes or policy.rules) and _only_reads(command):
             continue
         workspace.folder = start
         if command.folder != ".":
@@ -132,6 +133,12 @@ def read_script(script: str, policy: Policy, workspace: Workspace, action: Actio
 
 def looks_risky(text: str) -> bool:
     return not _WEIGHTY.isdisjoint(re.findall(r"[\w.-]+", text)) or bool(re.search(_RISKY, text))
+
+
+def _only_reads(command: Command) -> bool:
+    if command.program == "git":
+        return len(command.words) > 1 and command.words[1] in _GIT_READS
+    return command.program in _ONLY_READS
 
 
 def _runs_unknown_text(command: Command) -> bool:
@@ -176,9 +183,7 @@ def _read_command(command: Command, policy: Policy, workspace: Workspace, action
     if program in _TASK_RUNNERS and not asks_for_help:
         _read_task(words, policy, workspace, action, depth)
     if (reader in (None, "aws_cli") and not takes_text) and not _SQL_FLAGS.isdisjoint(words):
-        from truerun.gate.understand.databases import read_flagged
-
-        read_flagged(words, _SQL_FLAGS, action)
+        _module("databases").read_flagged(words, _SQL_FLAGS, action)
     if program in _HTTP_CLIENTS or (program in ("gh", "az") and words[1:2] in (["api"], ["rest"])):
         _module("http_calls").read_command(words, action)
     if policy.rules and words:
