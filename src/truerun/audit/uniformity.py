@@ -12,7 +12,7 @@ from truerun.model import Finding, Outcome, Severity
 from truerun.model.evidence import cited
 from truerun.stats.agreement_by_chance import beta_binomial, too_many_unsolved
 from truerun.summaries import Suite, Summary, tasks
-from truerun.text.escaping import counted, one_line
+from truerun.text.escaping import counted, first_few, one_line
 
 _POOR = 0.5
 _ALIKE = 0.9
@@ -85,7 +85,7 @@ def _single_tasks(shared: _Tasks, suite: Suite) -> Finding | None:
         suspects, why = agreed, "and ends with the same answer or action"
     else:
         return None
-    names = ", ".join(one_line(task, 40) for task in list(suspects)[:5]) + ", …" * (len(suspects) > 5)
+    names = first_few(one_line(task, 40) for task in suspects)
     return Finding(
         kind="uniform-across-models",
         severity=Severity.MEDIUM,

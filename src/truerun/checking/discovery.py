@@ -12,10 +12,9 @@ from typing import NamedTuple
 from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, Source
 from truerun.formats.parts import FileReport, Part, read_part
+from truerun.formats.registry import ENDINGS, TABLE_ENDINGS
 from truerun.formats.source import SHAPE_ERRORS
 
-_TABLES = (".csv", ".parquet", ".tsv", ".xlsx")
-_ENDINGS = (*_TABLES, ".eval", ".gz", ".json", ".jsonl", ".ndjson", ".pb", ".traj", ".xml", ".zst")
 # Fixtures and training data read as runs too.
 _SELDOM_RESULTS = re.compile(
     r"(?i)(?:^|/)(?:tests?|fixtures|testdata)/|(?<![a-z])(?:train(?:ing)?|fine.?tun\w*|sft)(?![a-z])"
@@ -45,7 +44,7 @@ def look_at(project: Path) -> Found:
         relative = file.relative_to(project)
         if key := _setting_for(file):
             settings.setdefault(key, relative.as_posix())
-        if file.suffix.lower() in _ENDINGS:
+        if file.suffix.lower() in ENDINGS:
             formats[relative] = None if key else _format_of(file)
     readable = {file: name for file, name in formats.items() if name}
     likely = {
@@ -57,7 +56,7 @@ def look_at(project: Path) -> Found:
         formats=Counter(chosen.values()),
         settings=settings,
         set_aside=[file.as_posix() for file in readable if file not in chosen],
-        tables=[file.as_posix() for file, name in formats.items() if not name and file.suffix.lower() in _TABLES],
+        tables=[file.as_posix() for file, name in formats.items() if not name and file.suffix.lower() in TABLE_ENDINGS],
     )
 
 

@@ -90,7 +90,9 @@ def examine(
             unavailable[name] = f"the encoder ({str(error).rstrip('.')})"
     result.not_run |= {name: f"needs {needs}" for name, needs in unavailable.items()}
     result.findings = worst_first(result.findings)
-    if known := baseline.of(result) if accepting else known:
+    if accepting:
+        known = baseline.of(result)
+    if known:
         baseline.apply(known, result)
     result.verdict, result.reason = verdict.of(result, skipped=unavailable)
     return exam

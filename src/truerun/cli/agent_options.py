@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import click
 
+from truerun.cli import options
 from truerun.trials.runner import DEFAULT_JOBS
 
 # Whatever follows the agent's first word is its own.
@@ -33,6 +34,4 @@ _OPTIONS = (
 
 def running(command: Callable[..., None]) -> Callable[..., None]:
     """The command receives `agent`, `grader`, `timeout`, `jobs` and `cwd`, as `truerun.repeat` takes them."""
-    for option in reversed(_OPTIONS):
-        option(command)
-    return command
+    return options.stacked(_OPTIONS, command)

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from truerun.cli import options
+
 Command = Callable[..., None]
 _SETTINGS = ("api", "max_cost_usd", "max_calls", "price", "concurrency", "retries")
 
@@ -89,8 +91,6 @@ def endpoint(*, required: bool = True) -> Callable[[Command], Command]:
                 raise click.UsageError("Name the model with both --base-url URL and --model NAME.")
             command(client=client, **arguments)
 
-        for option in reversed(_OPTIONS):
-            option(with_client)
-        return with_client
+        return options.stacked(_OPTIONS, with_client)
 
     return decorate

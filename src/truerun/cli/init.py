@@ -9,7 +9,7 @@ from truerun.cli import output
 from truerun.errors import InputError
 from truerun.report.terminal import Terminal
 from truerun.settings import DEFAULT_FILE
-from truerun.text.escaping import counted
+from truerun.text.escaping import counted, first_few
 from truerun.text.whole_file import write_whole
 
 
@@ -37,7 +37,7 @@ def command(project: Path, force: bool) -> None:
         ("Not read as runs: {}. `truerun runs FILE` says what a table lacks.", [] if found.paths else found.tables),
     ):
         if files:
-            terminal.line(remark.format(", ".join(files[:5]) + ", …" * (len(files) > 5)), "dim")
+            terminal.line(remark.format(first_few(files)), "dim")
     if found.paths:
         formats = ", ".join(f"{name} ({counted(files, 'file')})" for name, files in found.formats.most_common())
         terminal.line(f"Found runs: {formats}. Next: truerun check --html report.html")

@@ -1,6 +1,6 @@
 """Options that mean the same in every command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ import click
 import msgspec
 
 from truerun.formats import ReadOptions
+from truerun.formats.registry import ENDINGS
 from truerun.settings import read_section
 from truerun.text.escaping import printable
 
@@ -38,6 +39,13 @@ _READ_OPTIONS = (
 )
 
 
+def stacked(options: Sequence[Callable[[Any], object]], command: Decorated) -> Decorated:
+    """`command` with these options, in this order in its help."""
+    for option in reversed(options):
+        option(command)
+    return command
+
+
 def target(help: str, **settings: Any) -> Callable[[Decorated], Decorated]:
     """-o FILE, which the command receives as `target`."""
     kind = click.Path(dir_okay=False, path_type=Path)
@@ -47,7 +55,7 @@ def target(help: str, **settings: Any) -> Callable[[Decorated], Decorated]:
 class ReportFile(click.Path):
     """Where a report goes. It never replaces data, as `--html *.jsonl` would if the report's name were forgotten."""
 
-    _DATA = frozenset(".csv .db .eval .gz .json .jsonl .ndjson .parquet .pb .py .traj .tsv .xlsx .xml .zst".split())
+    _DATA = frozenset((*ENDINGS, ".db", ".py"))
 
     def __init__(self, *own_endings: str) -> None:
         super().__init__(dir_okay=False, writable=True, path_type=Path)
@@ -80,9 +88,7 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
         )
         command(read_options=options, config=config, **arguments)
 
-    for option in reversed(_READ_OPTIONS):
-        option(with_read_options)
-    return with_read_options
+    return stacked(_READ_OPTIONS, with_read_options)
 
 
 def overridden(settings: Section, **given: Any) -> Section:

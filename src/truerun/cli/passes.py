@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from truerun.actions.effects import ToolSettings
-from truerun.cli import output
+from truerun.cli import options, output
 from truerun.engine import Engine
 from truerun.formats import ReadOptions, read
 from truerun.model import Verdict
@@ -50,9 +50,7 @@ def engine_options(command: Callable[..., None]) -> Callable[..., None]:
             **rest,
         )
 
-    for option in reversed(_ENGINE_OPTIONS):
-        option(with_engine)
-    return with_engine
+    return options.stacked(_ENGINE_OPTIONS, with_engine)
 
 
 def named_or_configured(paths: tuple[str, ...], config: str | None) -> tuple[str, ...]:

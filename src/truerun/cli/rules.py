@@ -81,9 +81,7 @@ def _testing(work: Callable[..., _Done]) -> Callable[..., None]:
         output.finish(done.report.verdict, allow_inconclusive=allow_inconclusive)
 
     with_options = options.reading(endpoint(required=False)(run))
-    for option in reversed(_TEST_OPTIONS):
-        option(with_options)
-    return with_options
+    return options.stacked(_TEST_OPTIONS, with_options)
 
 
 def _replayed(rules_path: str, expected: str | None, **arguments: Any) -> "RulesReport":

@@ -11,6 +11,7 @@ from truerun.cli import options, output, passes
 from truerun.engine import Engine
 from truerun.errors import TruerunError
 from truerun.formats import ReadOptions, Runs, native, read, write
+from truerun.formats.registry import TABLE_ENDINGS
 from truerun.model import Run, Verdict
 from truerun.summaries.counting import count_runs
 from truerun.text.escaping import printable
@@ -46,7 +47,7 @@ def command(
     """
     if show is not None and target:
         raise click.UsageError("--show prints one run and -o converts them all. To save one: --show ID --json > FILE.")
-    if target and target.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
+    if target and target.suffix.lower() in TABLE_ENDINGS:
         raise click.BadParameter("truerun's format is JSON Lines. Name a file such as runs.jsonl.", param_hint="-o")
     paths = passes.named_or_configured(paths, config)
     runs = read(*paths, options=read_options)

@@ -8,6 +8,9 @@ from truerun.formats import cauterule, chat_log, crescendo, inspect_log, native,
 from truerun.formats.source import Format, Source
 
 ENTRY_POINT_GROUP = "truerun.formats"
+# How files of runs are usually named. Readers go by the content.
+TABLE_ENDINGS = (".csv", ".parquet", ".tsv", ".xlsx")
+ENDINGS = (*TABLE_ENDINGS, ".eval", ".gz", ".json", ".jsonl", ".ndjson", ".pb", ".traj", ".xml", ".zst")
 
 
 def recognise(source: Source) -> Format | None:

@@ -65,4 +65,5 @@ def failed_closed(error: BaseException) -> Decision:
 
 def outcome_of_failure(output: str) -> bool | None:
     """False for a clean failure, and None where the call may have gone through all the same."""
-    return None if any(doubt in output.lower() for doubt in ("timed out", "timeout", "interrupted")) else False
+    text = output.lower()
+    return None if any(doubt in text for doubt in ("timed out", "timeout", "interrupted")) else False

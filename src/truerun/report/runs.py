@@ -8,9 +8,7 @@ from truerun.formats.inventory import Inventory
 from truerun.model import Run
 from truerun.report.terminal import Terminal
 from truerun.summaries.counting import Counts
-from truerun.text.escaping import counted, one_line
-
-_NAMES_SHOWN = 5
+from truerun.text.escaping import counted, first_few, one_line
 
 
 def describe_counts(counts: Counts) -> str:
@@ -80,4 +78,4 @@ def show_transcript(terminal: Terminal, run: Run) -> None:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(one_line(name, 60) for name in names[:_NAMES_SHOWN]) + ", …" * (len(names) > _NAMES_SHOWN)
+    return first_few(one_line(name, 60) for name in names)

@@ -22,8 +22,7 @@ from truerun.server.routing import mount
 from truerun.server.services import Services
 from truerun.server.specification import specification
 from truerun.store.errors import ConflictError, NotFoundError, UnavailableError
-from truerun.text.escaping import printable
-from truerun.text.secrets import mask_secrets
+from truerun.text.escaping import displayable
 
 # Routes are tried in order, so the busiest come first.
 ROUTES = [*sessions.route, *otlp.route, *gate.route, *desk.route, *studies.route, *admin.route, *pages.ROUTES]
@@ -59,7 +58,7 @@ async def _refusal(request: Request, error: Exception) -> Response:
     elif isinstance(error, UnavailableError):
         _log.error("%s", error)
         message, headers = "The server's database cannot be used just now. Try again.", {"Retry-After": "1"}
-    message = printable(mask_secrets(message[:2000]))
+    message = displayable(message[:2000])
     # An address that has no route is a page to a browser.
     if not request.scope.get("truerun.page", "text/html" in request.headers.get("accept", "")):
         return JSONResponse({"error": message}, status, headers)

@@ -1,6 +1,8 @@
 """Users' text stays text in a terminal, a Markdown page and a spreadsheet."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 from truerun.text.secrets import mask_secrets
 
@@ -39,3 +41,9 @@ def spreadsheet_cell(text: str) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Such as "1 run" and "1,200 runs"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def first_few(names: Iterable[str]) -> str:
+    """The first five, and a sign if there are more."""
+    shown = list(islice(names, 6))
+    return ", ".join(shown[:5]) + ", …" * (len(shown) > 5)

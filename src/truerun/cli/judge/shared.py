@@ -73,9 +73,7 @@ def live_judge(*, required: bool) -> Callable[[Command], Command]:
             command(judge=judge, **arguments)
 
         decorated = endpoint(required=False)(with_judge)
-        for option in reversed(_JUDGE_OPTIONS):
-            option(decorated)
-        return decorated
+        return options.stacked(_JUDGE_OPTIONS, decorated)
 
     return decorate
 

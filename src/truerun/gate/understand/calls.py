@@ -8,7 +8,6 @@ from functools import lru_cache
 from truerun.errors import TruerunError
 from truerun.gate.action import Action
 from truerun.gate.understand import tampering
-from truerun.gate.understand.commands import read_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,6 +86,8 @@ def understand(call: AnyCall, policy: Policy, workspace: Workspace) -> Action:
     if paths := _edited_paths(name, arguments):
         _read_edit(name, paths, arguments, workspace, action)
     elif scripts := _scripts(name, arguments):
+        from truerun.gate.understand.commands import read_script  # a hook for a read or an edit needs no shell
+
         if folder := next(filter(None, map(arguments.get, _FOLDER_KEYS)), None):
             workspace.folder = workspace.path(str(folder))
         for script in scripts:
